@@ -1,0 +1,1 @@
+"""What runs: the four gRPC services, the gateway and the command line."""

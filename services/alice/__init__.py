@@ -1,0 +1,1 @@
+"""Alice encodes the cover and hides the secret."""

@@ -1,0 +1,1 @@
+"""Bob recovers the cover and the secret."""

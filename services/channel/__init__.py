@@ -1,0 +1,1 @@
+"""The channel adds each receiver's noise."""

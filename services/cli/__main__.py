@@ -1,0 +1,3 @@
+from covertlink.services.cli.main import run
+
+run()

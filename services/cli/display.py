@@ -1,0 +1,48 @@
+"""Progress bars and tables."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from covertlink.services.views import TransmissionView
+
+console = Console(markup=False, highlight=False)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Gives a function that takes the fraction done and, optionally, a remark."""
+    columns = *Progress.get_default_columns(), TextColumn("{task.fields[remark]}")
+    with Progress(*columns, console=Console(stderr=True)) as bar:
+        task = bar.add_task(title, total=1, remark="")
+        yield lambda fraction, remark="": bar.update(task, completed=fraction, remark=remark)
+
+
+def show_results(views: Mapping[str, "TransmissionView"]) -> None:
+    table = Table("", "Cover", "Secret", "Chunks hiding", "Bob", "Alarms", "Willie")
+    objections = set()
+    for title, view in views.items():
+        assert view.metrics and view.willie and view.bob
+        metrics = view.metrics
+        table.add_row(
+            title,
+            f"{metrics.cover_psnr_db:.1f} dB",
+            "" if metrics.secret_psnr_db is None else f"{metrics.secret_psnr_db:.1f} dB",
+            f"{len(view.hidden_chunks or [])} of {metrics.chunks}",
+            view.bob.status + (", trimmed" if view.bob.trimmed else ""),
+            str(sum(score > 0 for score in view.willie.scores)),
+            view.willie.verdict,
+        )
+        if view.willie.objection:
+            objections.add(f"Willie's detector is invalid here. {view.willie.objection}")
+    console.print(table, *objections, sep="\n")
+    if any(view.settings.design_snr_db is not None for view in views.values()):
+        console.print(
+            "keyed assumes a shared key, a known SNR and a link on which everyone dithers. "
+            "Willie can see the dither, but not whether it carries anything."
+        )

@@ -1,0 +1,41 @@
+"""The `covertlink` command. Commands import what they need as they run, so help is quick."""
+
+import sys
+
+import typer
+
+from covertlink.services.cli import demo, running, sending, training
+
+app = typer.Typer(
+    help="A testbed for covert semantic communication.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    running.up,
+    running.serve,
+    running.check,
+    sending.send,
+    sending.capacity,
+):
+    app.command()(command)
+app.add_typer(training.app, name="train")
+app.add_typer(running.key_app, name="key")
+
+
+def run() -> None:
+    try:
+        app(prog_name="covertlink")
+    except Exception as error:
+        from pydantic import ValidationError
+
+        from covertlink.services.client import GatewayError
+        from covertlink.shared.errors import InputError, explained
+
+        if isinstance(error, ValidationError):
+            sys.exit(f"Error: {explained(error.errors())}")
+        if isinstance(error, InputError | GatewayError | OSError):
+            sys.exit(f"Error: {error}")
+        raise

@@ -1,0 +1,83 @@
+"""Commands that run and look after the services."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+Role = Literal["alice", "channel", "bob", "willie", "gateway"]
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        help="Jobs, outputs, trained detectors and the key.",
+        show_default="~/.local/share/covertlink",
+    ),
+]
+
+key_app = typer.Typer(help="The key that Alice and Bob share.", no_args_is_help=True)
+
+
+def up(
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, data_dir: DataDir = None
+) -> None:
+    """Run the five services on this machine until interrupted."""
+    from covertlink.services.config import Config
+    from covertlink.services.stack import Stack
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), Stack(data_dir or Config().data_dir, port) as stack:
+        print(f"CovertLink is at {stack.url}, with its data in {stack.data_dir}", flush=True)
+        while True:
+            time.sleep(1)
+            stack.restart_dead()
+
+
+def serve(role: Role, attached: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
+    """Run one service. Its settings come from COVERTLINK_* variables."""
+    # Idle BLAS threads spin, and five processes share the cores. torch's own are set per service.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from covertlink.services.config import Config
+
+    level = logging.WARNING if attached else logging.INFO
+    logging.basicConfig(level=level, format=f"%(asctime)s {role} %(levelname)s %(message)s")
+    if attached:
+        threading.Thread(target=_stop_with_parent, daemon=True).start()
+    importlib.import_module(f"covertlink.services.{role}.server").serve(Config())
+
+
+def check(role: Role) -> None:
+    """Exit with 0 if this machine's service can work. The containers' health checks use it."""
+    from covertlink.services.config import Config
+    from covertlink.services.probe import fault_of
+
+    sys.exit(fault_of(role, Config().port_of(role)))
+
+
+@key_app.command()
+def replace(
+    data_dir: DataDir = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Make a new key. Transmissions use it from the next one on; the old key is destroyed."""
+    from covertlink.services.config import Config
+    from covertlink.shared.schemes.keys import KeyFile
+
+    path = (Config(data_dir=data_dir) if data_dir else Config()).key_path
+    if path.exists() and not yes:
+        typer.confirm(f"Destroy the key in {path}?", abort=True)
+    KeyFile(path).replace()
+    print(f"There is a new key in {path}")
+
+
+def _stop_with_parent() -> None:
+    """Standard input is a pipe from the parent, which closes however the parent ends."""
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)

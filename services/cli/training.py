@@ -1,0 +1,178 @@
+"""`covertlink train`."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from covertlink.shared.training.runs import TrainingRun
+
+app = typer.Typer(help="Train a codec, a scheme or a detector.", no_args_is_help=True)
+
+Data = Annotated[
+    list[Path], typer.Option(exists=True, file_okay=False, help="A folder of clips. Repeatable.")
+]
+Out = Annotated[Path, typer.Option(help="Where the weights go; use it as COVERTLINK_WEIGHTS_DIR.")]
+Val = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="Clips for the card's scores.")
+]
+Steps = Annotated[int | None, typer.Option(min=1, show_default="the preset's")]
+Seed = Annotated[int, typer.Option(min=0)]
+From = Annotated[
+    Path | None,
+    typer.Option(
+        "--weights", exists=True, file_okay=False, help="Weights to use before the shipped ones."
+    ),
+]
+
+
+@app.command()
+def grid(
+    data: Data,
+    out: Out = Path("runs"),
+    val: Val = None,
+    preset: Literal["default", "tiny"] = "default",
+    steps: Steps = None,
+    seed: Seed = 0,
+) -> None:
+    """Train the grid codec. The same command again resumes it."""
+    from covertlink.shared.training.codec import PRESETS
+
+    recipe = PRESETS[preset].model_copy(
+        update={"steps": steps or PRESETS[preset].steps, "seed": seed}
+    )
+    _train("grid", data, out, val, lambda run: run.grid(recipe))
+
+
+@app.command()
+def semcovert(
+    data: Data,
+    out: Out = Path("runs"),
+    val: Val = None,
+    preset: Literal["default", "paper", "tiny"] = "default",
+    steps: Steps = None,
+    seed: Seed = 0,
+    weights: From = None,
+    adversary: Annotated[
+        float, typer.Option(min=0, help="The weight on fooling a detector that trains alongside.")
+    ] = 0,
+    fine_tune: Annotated[
+        bool, typer.Option(help="Start from trained semcovert weights, not from the grid codec.")
+    ] = False,
+) -> None:
+    """Train SemCovert's hider and extractor with its codec. The same command again resumes it."""
+    from covertlink.shared.training.semcovert import PRESETS
+
+    base = PRESETS[preset]
+    losses = base.weights.model_copy(update={"adversary": adversary})
+    changes = {
+        "steps": steps or base.steps,
+        "seed": seed,
+        "weights": losses,
+        "fine_tune": fine_tune,
+    }
+    recipe = base.model_copy(update=changes)
+    _train("semcovert", data, out, val, lambda run: run.semcovert(recipe, weights))
+
+
+@app.command()
+def detector(
+    data: Data,
+    scheme: Annotated[str, typer.Option(help="semcovert or keyed.")],
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--detector",
+            help="energy, similarity, moments, lowbits, conv1d, r3d or ensemble. Repeatable.",
+            show_default="ensemble",
+        ),
+    ] = None,
+    snrs_db: Annotated[
+        list[float] | None,
+        typer.Option("--snr", help="Willie's SNR. Repeatable.", show_default="25"),
+    ] = None,
+    name: Annotated[str | None, typer.Option(show_default="the detector's kind")] = None,
+    knowledge: Literal["informed", "transmission"] = "informed",
+    capacity_ratio: Annotated[float, typer.Option(min=0.2, max=1)] = 1,
+    design_snr_db: Annotated[
+        float | None, typer.Option("--design-snr", show_default="Willie's")
+    ] = None,
+    null: Literal["own", "plain"] = "own",
+    chunks: Annotated[int, typer.Option(min=200, help="How much traffic to make.")] = 2000,
+    out: Out = Path("runs"),
+    weights: From = None,
+    seed: Seed = 0,
+) -> None:
+    """Train detectors for Willie, with their controls. Run again, it skips those that are done."""
+    from covertlink.services.cli.display import console, progress_bar
+    from covertlink.services.config import Config
+    from covertlink.shared.detectors.cards import TrainingBrief
+    from covertlink.shared.errors import InputError
+    from covertlink.shared.training.detector import train_detectors
+    from covertlink.shared.training.traffic import TrafficPlan, shared_out
+    from covertlink.shared.weights.store import Weights
+
+    if name and len(kinds or []) > 1:
+        raise InputError("--name fits one --detector only: leave it out.")
+    common = {"scheme": scheme, "null": null, "seed": seed}
+    plan = TrafficPlan(
+        **common,
+        snrs_db=snrs_db or [25],
+        design_snr_db=design_snr_db,
+        capacity_ratio=capacity_ratio,
+        pairs=shared_out(chunks),
+    )
+    briefs = [
+        TrainingBrief(
+            **common, name=name or kind, kind=kind, knowledge=knowledge, command=_command()
+        )
+        for kind in dict.fromkeys(kinds or ["ensemble"])
+    ]
+    models = Weights(weights, Config().torch_device(busy_processes=1))
+    with progress_bar("Training") as advance:
+        cards = train_detectors(plan, briefs, data, models, out, advance)
+    for card in cards:
+        outcome = (
+            f"AUC {card.test.auc:.3f} on {card.test.chunks} chunks" if card.test else "INVALID"
+        )
+        controls = ", ".join(f"{control.name} {control.auc:.2f}" for control in card.controls)
+        caveat = " (a demonstration: too few source videos to split)" if card.demonstration else ""
+        console.print(f"{card.name}: {outcome}{caveat}. Controls: {controls}.")
+    console.print(f"Use them with COVERTLINK_WEIGHTS_DIR={out}")
+
+
+def _command() -> str:
+    """As typed, for the card."""
+    from covertlink.shared.media.folders import portable
+
+    words = [portable(Path(word)) if word.startswith("/") else word for word in sys.argv[1:]]
+    return shlex.join(["covertlink", *words])
+
+
+def _train(
+    title: str,
+    data: list[Path],
+    out: Path,
+    val: Path | None,
+    train: Callable[["TrainingRun"], dict[str, float]],
+) -> None:
+    from covertlink.services.cli.display import console, progress_bar
+    from covertlink.services.config import Config
+    from covertlink.shared.training.runs import TrainingRun
+
+    with progress_bar(title) as advance:
+
+        def report(step: int, steps: int, figures: dict[str, float]) -> None:
+            advance(
+                step / steps, " ".join(f"{name} {value:.2f}" for name, value in figures.items())
+            )
+
+        device = Config().torch_device(busy_processes=1)
+        scores = train(TrainingRun(data, val, out, _command(), device, report))
+    for name, value in scores.items():
+        console.print(f"{name}: {value}")
+    console.print(f"Use the weights with COVERTLINK_WEIGHTS_DIR={out}")

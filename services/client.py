@@ -1,0 +1,134 @@
+"""A client for a running stack."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import httpx
+
+from covertlink.services.views import JobView, TrainingView, TransmissionView
+from covertlink.shared.detectors.cards import DetectorCard
+from covertlink.shared.errors import InputError
+from covertlink.shared.experiments.capacity import Capacity
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+POLL_S = 0.05
+
+File = Path | str
+View = TypeVar("View", bound=JobView)
+Progress = Callable[[float], None]
+
+
+class GatewayError(RuntimeError):
+    """The gateway could not be reached, or a job failed. Refused input is an `InputError`."""
+
+
+class Client:
+    """Keyword arguments are the form fields and filters of the REST API."""
+
+    def __init__(self, url: str = DEFAULT_URL) -> None:
+        self.url = url
+        # Secrets go straight to the gateway, never through a proxy that the environment names.
+        self._http = httpx.Client(
+            base_url=url, timeout=httpx.Timeout(3600, connect=5), trust_env=False
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._http.close()
+
+    def submit(
+        self,
+        cover: File,
+        *,
+        secret: File | None = None,
+        payload: File | None = None,
+        **settings: object,
+    ) -> str:
+        """Returns the transmission's id."""
+        files = [("cover", cover), ("secret", secret), ("payload", payload)]
+        return str(self._post("/v1/transmissions", files, settings)["id"])
+
+    def wait(self, id: str, progress: Progress | None = None) -> TransmissionView:
+        return self._follow(f"/v1/transmissions/{id}", TransmissionView, progress)
+
+    def send(self, cover: File, **fields: Any) -> TransmissionView:
+        """`submit`, then `wait`."""
+        return self.wait(self.submit(cover, **fields))
+
+    def download(self, id: str, name: str, path: File, format: str | None = None) -> Path:
+        route, query = (
+            f"/v1/transmissions/{id}/outputs/{name}",
+            {"format": format} if format else {},
+        )
+        response = self._request("GET", route, stream=True, params=query)
+        with Path(path).open("wb") as file:
+            file.writelines(response.iter_bytes())
+        return Path(path)
+
+    def save(self, view: TransmissionView, folder: File) -> None:
+        """Every output as NAME.FORMAT, and the result as result.json."""
+        Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name, formats in view.outputs.items():
+            for format in formats:
+                self.download(view.id, name, Path(folder) / f"{name}.{format}", format)
+        (Path(folder) / "result.json").write_text(view.model_dump_json(indent=2) + "\n")
+
+    def delete(self, id: str) -> None:
+        self._request("DELETE", f"/v1/transmissions/{id}")
+
+    def capacity(self, cover: File, **settings: object) -> Capacity:
+        return Capacity(**self._post("/v1/capacity", [("cover", cover)], settings))
+
+    def detection_rate(self, **filters: Any) -> dict[str, Any]:
+        return dict(self._request("GET", "/v1/willie/detection-rate", params=filters).json())
+
+    def train_detector(
+        self, clips: Sequence[File] = (), progress: Progress | None = None, **settings: object
+    ) -> DetectorCard:
+        id = self._post("/v1/willie/train", [("clips", clip) for clip in clips], settings)["id"]
+        card = self._follow(f"/v1/willie/train/{id}", TrainingView, progress).result
+        assert card
+        return card
+
+    def _follow(self, route: str, kind: type[View], progress: Progress | None) -> View:
+        started = time.monotonic()
+        while True:
+            view = kind.model_validate_json(self._request("GET", route).content)
+            if progress:
+                progress(view.progress)
+            if view.status == "done":
+                return view
+            if view.status in ("failed", "cancelled"):
+                raise GatewayError(view.error or "The job was cancelled.")
+            time.sleep(min(1, max(POLL_S, (time.monotonic() - started) / 50)))
+
+    def _post(
+        self, route: str, files: list[tuple[str, File | None]], fields: dict[str, object]
+    ) -> Any:
+        with ExitStack() as stack:
+            opened = [(name, stack.enter_context(Path(p).open("rb"))) for name, p in files if p]
+            data = {name: str(value) for name, value in fields.items() if value is not None}
+            return self._request("POST", route, data=data, files=opened).json()
+
+    def _request(
+        self, method: str, route: str, stream: bool = False, **options: Any
+    ) -> httpx.Response:
+        try:
+            response = self._http.send(
+                self._http.build_request(method, route, **options), stream=stream
+            )
+        except httpx.TransportError as error:
+            raise GatewayError(
+                f"No gateway answers at {self.url} ({error}): start one with `covertlink up`."
+            ) from None
+        if response.is_success:
+            return response
+        response.read()
+        is_json = response.headers.get("content-type") == "application/json"
+        detail = response.json().get("detail") if is_json else response.text
+        raise (InputError if response.is_client_error else GatewayError)(detail)

@@ -1,0 +1,137 @@
+"""Runs the jobs of one kind, one at a time and in order."""
+
+import logging
+import shutil
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from covertlink.services.gateway.peers import Calls
+from covertlink.services.gateway.store import Job, Kind, Store, Tally
+from covertlink.shared.errors import InputError
+from covertlink.shared.rpc.calls import PeerError
+
+STOP_S = 5
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Run:
+    """A job while it runs."""
+
+    job: Job
+    inputs: Path
+    outputs: Path
+    calls: Calls = field(default_factory=Calls)
+    progress: float = 0.0
+
+    def advance(self, fraction: float) -> None:
+        self.calls.check()
+        self.progress = fraction
+
+
+Work = Callable[[Run], tuple[BaseModel, list[Tally]]]
+
+
+class Lane:
+    def __init__(self, store: Store, kind: Kind, work: Work) -> None:
+        self.store, self.kind, self.work = store, kind, work
+        self._changed = threading.Condition()
+        self._run: Run | None = None
+        self._stopping = False
+        self._thread = threading.Thread(target=self._loop, name=kind, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """A job that is cut short stays on record as running, and runs again at the next start."""
+        with self._changed:
+            self._stopping = True
+            if self._run:
+                self._run.calls.cancel()
+            self._changed.notify_all()
+        self._thread.join(STOP_S)
+
+    @contextmanager
+    def submission(self, settings: BaseModel) -> Iterator[tuple[str, Path]]:
+        """Gives an id and a folder for the inputs, and queues the job unless the block raises."""
+        id = uuid.uuid4().hex
+        inputs = self.store.folder(id) / "inputs"
+        inputs.mkdir(parents=True)
+        try:
+            yield id, inputs
+            with self._changed:
+                self.store.add(id, self.kind, settings.model_dump_json())
+                self._changed.notify_all()
+        except BaseException:
+            self.store.erase(id)
+            raise
+
+    def outputs(self, id: str) -> Path:
+        return self.store.folder(id) / "outputs"
+
+    def progress(self, job: Job) -> float:
+        run = self._run
+        return (
+            1.0 if job.status == "done" else run.progress if run and run.job.id == job.id else 0.0
+        )
+
+    def erase(self, id: str) -> None:
+        """A running job is cancelled, and erased as soon as it has stopped."""
+        with self._changed:
+            run = self._run
+            if run and run.job.id == id:
+                self.store.mark(id, "cancelled")
+                run.calls.cancel()
+                self._changed.wait_for(lambda: self._run is not run, STOP_S)
+            else:
+                self.store.erase(id)
+
+    def _loop(self) -> None:
+        while True:
+            try:
+                with self._changed:
+                    self._changed.wait_for(
+                        lambda: self._stopping or self.store.unfinished(self.kind)
+                    )
+                    if self._stopping:
+                        return
+                    job = self.store.unfinished(self.kind)[0]
+                    self.store.mark(job.id, "running")
+                    inputs = self.store.folder(job.id) / "inputs"
+                    self._run = run = Run(job, inputs, self.outputs(job.id))
+                self._execute(run)
+            except Exception:  # The records could not be written, as on a full disk.
+                log.exception("The %s queue is stalled, and will try again", self.kind)
+                threading.Event().wait(STOP_S)
+
+    def _execute(self, run: Run) -> None:
+        id, outcome, error = run.job.id, None, None
+        shutil.rmtree(run.outputs, ignore_errors=True)
+        try:
+            outcome = self.work(run)
+        except Exception as fault:
+            expected = isinstance(fault, InputError | PeerError)
+            error = str(fault) if expected else f"{type(fault).__name__}: {fault}"
+            if not run.calls.cancelled:
+                log.warning("Job %s failed: %s", id, error, exc_info=not expected)
+            shutil.rmtree(run.outputs, ignore_errors=True)
+        with self._changed:
+            cancelled, self._run = run.calls.cancelled, None
+            run.calls.cancel()
+            self._changed.notify_all()
+            if self._stopping:
+                return
+            if cancelled:
+                self.store.erase(id)
+            elif outcome:
+                self.store.finish(id, outcome[0].model_dump_json(), outcome[1])
+            else:
+                self.store.mark(id, "failed", error)
+            shutil.rmtree(run.inputs, ignore_errors=True)

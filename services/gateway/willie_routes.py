@@ -1,0 +1,81 @@
+"""/v1/willie: his record over the traffic seen, his detectors and their training."""
+
+import json
+import secrets
+from typing import Annotated
+
+from fastapi import APIRouter, Form, HTTPException, Query, UploadFile
+from pydantic import Field
+
+from covertlink.services.gateway.state import Gateway, find, job_fields
+from covertlink.services.gateway.tallies import DetectionRate, TallyFilter, summarize
+from covertlink.services.gateway.teaching import CLIP_NAMES, traffic_for
+from covertlink.services.gateway.uploads import keep_video
+from covertlink.services.views import Accepted, TrainingSettings, TrainingView
+from covertlink.shared.detectors.cards import DetectorCard
+
+router = APIRouter(prefix="/v1/willie", tags=["willie"])
+
+
+class TrainingForm(TrainingSettings):
+    clips: list[UploadFile] = Field(default_factory=list)
+    """Videos to make the traffic from. By default, the bundled samples."""
+
+
+@router.get("/detection-rate")
+def get_detection_rate(wanted: Annotated[TallyFilter, Query()], gateway: Gateway) -> DetectionRate:
+    return summarize(gateway.store.tallies(wanted.columns() | {"null_kind": wanted.null}))
+
+
+@router.delete("/detection-rate", status_code=204)
+def reset_detection_rate(wanted: Annotated[TallyFilter, Query()], gateway: Gateway) -> None:
+    """Forgets the matching tallies. The transmissions stay."""
+    gateway.store.reset_tallies(wanted.columns() | {"null_kind": wanted.null})
+
+
+@router.get("/detectors")
+def list_detectors(gateway: Gateway) -> list[DetectorCard]:
+    return gateway.peers.detectors()
+
+
+@router.post("/train", status_code=202)
+def submit_training(
+    form: Annotated[TrainingForm, Form(media_type="multipart/form-data")], gateway: Gateway
+) -> Accepted:
+    settings = TrainingSettings(**form.model_dump(exclude={"clips"}))
+    settings.name = settings.name or f"{settings.detector}-{secrets.token_hex(3)}"
+    settings.seed = secrets.randbits(31) if settings.seed is None else settings.seed
+    waiting = [
+        TrainingSettings.model_validate_json(j.settings)
+        for j in gateway.store.unfinished("training")
+    ]
+    taken = [(x.scheme, x.name) for x in waiting] + [
+        (x.scheme, x.name) for x in gateway.peers.detectors()
+    ]
+    if (settings.scheme, settings.name) in taken:
+        raise HTTPException(
+            409, f"There is a detector '{settings.name}' already: choose another name."
+        )
+    with gateway.trainings.submission(settings) as (id, inputs):
+        clips = [clip for clip in form.clips if clip.filename or clip.size]
+        for number, clip in enumerate(clips):
+            keep_video(clip, inputs / str(number), "clip")
+        (inputs / CLIP_NAMES).write_text(json.dumps([clip.filename or "" for clip in clips]))
+        traffic_for(settings, inputs)
+    return Accepted(id=id)
+
+
+@router.get("/train/{id}")
+def get_training(id: str, gateway: Gateway) -> TrainingView:
+    job = find(gateway.trainings, id)
+    return TrainingView(
+        **job_fields(gateway.trainings, job),
+        settings=json.loads(job.settings),
+        result=json.loads(job.result or "null"),
+    )
+
+
+@router.delete("/train/{id}", status_code=204)
+def delete_training(id: str, gateway: Gateway) -> None:
+    """Cancels it and erases its record. A detector that it has finished stays."""
+    gateway.trainings.erase(find(gateway.trainings, id).id)

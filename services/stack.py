@@ -1,0 +1,113 @@
+"""Runs the five services as child processes, on loopback."""
+
+import logging
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+import httpx
+
+from covertlink.services.config import PORTS
+from covertlink.shared.errors import InputError
+
+START_S = 180
+STOP_S = 15
+KEY_HOLDERS = ("alice", "bob")
+log = logging.getLogger(__name__)
+
+
+def free_ports(gateway: int = 0) -> dict[str, int]:
+    """A port for each role. The gateway's is free too, unless it is given."""
+    with ExitStack() as sockets:
+        try:
+            bound = {
+                role: sockets.enter_context(
+                    socket.create_server(("127.0.0.1", gateway * (role == "gateway")))
+                )
+                for role in PORTS
+            }
+        except OSError:
+            raise InputError(f"Port {gateway} is in use or not allowed: choose another.") from None
+        return {role: listener.getsockname()[1] for role, listener in bound.items()}
+
+
+class Stack:
+    """A context that is entered once all five are healthy. `env` adds COVERTLINK_* settings."""
+
+    def __init__(self, data_dir: Path, port: int = 0, env: Mapping[str, str] | None = None) -> None:
+        self.data_dir, self.ports, self.env = data_dir.resolve(), free_ports(port), env or {}
+        self.url = f"http://127.0.0.1:{self.ports['gateway']}"
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> Self:
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            for role in PORTS:
+                self._start(role)
+            self.await_health()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        # The gateway goes first, so that a running job is kept for next time and does not fail.
+        for roles in (["gateway"], [role for role in PORTS if role != "gateway"]):
+            running = [self.processes[role] for role in roles if role in self.processes]
+            for process in running:
+                process.terminate()
+            for process in running:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(STOP_S)
+                process.kill()
+                process.communicate()
+
+    def await_health(self) -> None:
+        deadline, state = time.monotonic() + START_S, "The gateway does not answer."
+        with httpx.Client(trust_env=False, timeout=10) as http:
+            while time.monotonic() < deadline:
+                for role in self._dead():
+                    raise InputError(f"The {role} service stopped while starting: see above.")
+                with suppress(httpx.TransportError):
+                    response = http.get(f"{self.url}/healthz")
+                    if response.is_success:
+                        return
+                    state = response.text
+                time.sleep(0.2)
+        raise InputError(f"The services were not healthy within {START_S} s. {state}")
+
+    def restart_dead(self) -> None:
+        for role in self._dead():
+            log.warning(
+                "%s stopped with status %s: restarting it", role, self.processes[role].poll()
+            )
+            self.processes[role].communicate()
+            self._start(role)
+
+    def _dead(self) -> list[str]:
+        return [role for role, process in self.processes.items() if process.poll() is not None]
+
+    def _start(self, role: str) -> None:
+        settings = {f"{peer}_address": f"127.0.0.1:{port}" for peer, port in self.ports.items()}
+        settings |= {
+            "host": "127.0.0.1",
+            "port": str(self.ports[role]),
+            "data_dir": str(self.data_dir),
+        }
+        env = {**os.environ, **self.env} | {
+            f"COVERTLINK_{k.upper()}": v for k, v in settings.items()
+        }
+        if role not in KEY_HOLDERS:
+            env.pop("COVERTLINK_KEY_FILE", None)
+        self.processes[role] = subprocess.Popen(
+            [sys.executable, "-P", "-m", "covertlink.services.cli", "serve", role, "--attached"],
+            env=env,
+            stdin=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C comes to this process, which stops the five in order.
+        )

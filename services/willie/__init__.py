@@ -1,0 +1,1 @@
+"""Willie decodes the public video and looks for a secret."""

@@ -1,0 +1,110 @@
+"""Willie's gRPC service. It must never import a sender, a covert receiver or the key."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import cast
+
+import grpc
+from pydantic import ValidationError
+
+from covertlink.services.config import Config
+from covertlink.shared.detectors.cards import DetectorCard, TrainingBrief
+from covertlink.shared.detectors.fitting import Fitter
+from covertlink.shared.detectors.labels import SPLITS, Label, Split
+from covertlink.shared.detectors.trained import DetectorShelf, Watch
+from covertlink.shared.errors import InputError
+from covertlink.shared.link.signal import Received
+from covertlink.shared.rpc import calls, server
+from covertlink.shared.rpc.parts import split
+from covertlink.shared.rpc.v1 import channel_pb2_grpc, willie_pb2, willie_pb2_grpc
+from covertlink.shared.rpc.v1.link_pb2 import Description
+from covertlink.shared.schemes.registry import SCHEMES, scheme_named
+from covertlink.shared.weights.store import Weights
+
+
+class Willie(willie_pb2_grpc.WillieServicer):
+    def __init__(self, config: Config) -> None:
+        self.weights = Weights(config.weights_dir, config.torch_device())
+        self.receivers = {name: s.public_receiver(self.weights) for name, s in SCHEMES.items()}
+        folders = [config.data_dir, *filter(None, [config.weights_dir])]
+        self.shelf = DetectorShelf(folders, self.weights.device)
+        self.shelf.cards()  # Bad weights should stop the start, not a job.
+        self.channel = channel_pb2_grpc.ChannelStub(calls.connect(config.channel_address))
+        self.trainer = ThreadPoolExecutor(1)
+
+    def describe(self) -> Description:
+        return Description(device=str(self.weights.device))
+
+    @server.streaming
+    def Observe(
+        self, request: willie_pb2.ObserveRequest, context: grpc.ServicerContext
+    ) -> Iterator[willie_pb2.Sighting]:
+        receiver = self.receivers[scheme_named(request.scheme).name]
+        watches = [Watch(self.shelf.get(request.scheme, name)) for name in request.detectors]
+        for chunk in calls.listen(self.channel, request.ticket, context):
+            scores = [watch.see(chunk) for watch in watches]
+            sighting = willie_pb2.Sighting(
+                chunk=chunk.header.chunk,
+                scores=[score for score, _ in scores],
+                pooled_scores=[pooled for _, pooled in scores],
+            )
+            signal = chunk.signal if request.record else None
+            yield from split(sighting, cover=receiver.decode(chunk), signal=signal)
+
+    def ListDetectors(
+        self, request: object, context: grpc.ServicerContext
+    ) -> willie_pb2.DetectorList:
+        with server.status_codes(context):
+            return willie_pb2.DetectorList(cards=[c.model_dump_json() for c in self.shelf.cards()])
+
+    @server.streaming
+    def Train(
+        self, request: willie_pb2.TrainRequest, context: grpc.ServicerContext
+    ) -> Iterator[willie_pb2.TrainProgress]:
+        try:
+            brief = TrainingBrief.model_validate_json(request.brief)
+        except ValidationError as error:
+            raise InputError(str(error)) from None
+        self.shelf.check_free(scheme_named(brief.scheme).name, brief.name)
+        chunks = list(calls.listen(self.channel, request.ticket, context))
+        if len(chunks) != len(request.labels) or any(x.split not in SPLITS for x in request.labels):
+            raise InputError(f"Each of the {len(chunks)} chunks needs a label, with a split.")
+        labels = [
+            Label(x.hidden, x.covert, x.transmission, x.source, cast(Split, x.split))
+            for x in request.labels
+        ]
+        news: queue.SimpleQueue[float | None] = queue.SimpleQueue()
+        ended = threading.Event()
+        context.add_callback(ended.set)
+        training = self.trainer.submit(self._train, brief, chunks, labels, news, ended)
+        training.add_done_callback(lambda _: news.put(None))
+        for fraction in iter(news.get, None):
+            yield willie_pb2.TrainProgress(fraction=fraction)
+        if not ended.is_set():
+            yield willie_pb2.TrainProgress(fraction=1, card=training.result().model_dump_json())
+
+    def _train(
+        self,
+        brief: TrainingBrief,
+        chunks: list[Received],
+        labels: list[Label],
+        news: "queue.SimpleQueue[float | None]",
+        ended: threading.Event,
+    ) -> DetectorCard:
+        def progress(fraction: float) -> None:
+            if ended.is_set():
+                raise CancelledError
+            news.put(fraction)
+
+        traffic = zip(chunks, labels, strict=True)
+        detector = Fitter(traffic, brief, self.weights.device, progress).train(brief.kind)
+        progress(1)
+        self.shelf.add(detector)
+        return detector.card
+
+
+def serve(config: Config) -> None:
+    register = willie_pb2_grpc.add_WillieServicer_to_server
+    server.serve("Willie", config.address_of("willie"), Willie(config), register)

@@ -1,0 +1,1 @@
+"""Libraries that the services, training and evaluation have in common."""

@@ -1,0 +1,1 @@
+"""Semantic encoders and decoders."""

@@ -1,0 +1,171 @@
+"""The `grid` codec: the best linear code for 8×8×5 blocks, with a learned correction.
+
+Tensors are channels-last, on the grid of blocks (h = H/8, w = W/8). A latent here is
+(N, h, w, 32), most important symbol first; `to_symbols` lays it out as the paper's
+(16, 2, h, w), flattened.
+"""
+
+from typing import ClassVar, NamedTuple, Self
+
+import torch
+from pydantic import BaseModel
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from covertlink.shared.link.geometry import BLOCK, CHUNK_FRAMES, SYMBOLS_PER_BLOCK
+from covertlink.shared.weights.store import Weights
+
+BLOCK_VALUES = CHUNK_FRAMES * BLOCK * BLOCK * 3
+
+
+class GridConfig(BaseModel, frozen=True):
+    components: int = 256
+    """How many principal components the networks read and predict."""
+    encoder_width: int = 96
+    encoder_depth: int = 3
+    decoder_width: int = 128
+    decoder_depth: int = 4
+
+
+class Posterior(NamedTuple):
+    """A diagonal Gaussian over the latent. Alice sends the mean."""
+
+    mean: Tensor
+    log_variance: Tensor
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        noise = torch.randn(self.mean.shape, generator=generator).to(self.mean.device)
+        return torch.addcmul(self.mean, (0.5 * self.log_variance).exp(), noise)
+
+
+def to_blocks(frames: Tensor) -> Tensor:
+    """uint8 (N, 5, H, W, 3) to float (N, h, w, 960), in units of full scale around mid-grey."""
+    n, t, height, width, _ = frames.shape
+    tiles = frames.reshape(n, t, height // BLOCK, BLOCK, width // BLOCK, BLOCK * 3)
+    return tiles.permute(0, 2, 4, 1, 3, 5).flatten(3).float().div_(255).sub_(0.5)
+
+
+def from_blocks(blocks: Tensor) -> Tensor:
+    """(N, h, w, 960) to (N, 5, H, W, 3), keeping type and units."""
+    n, h, w, _ = blocks.shape
+    tiles = blocks.reshape(n, h, w, CHUNK_FRAMES, BLOCK, BLOCK * 3).permute(0, 3, 1, 4, 2, 5)
+    return tiles.reshape(n, CHUNK_FRAMES, h * BLOCK, w * BLOCK, 3)
+
+
+def to_symbols(latent: Tensor) -> Tensor:
+    """(N, h, w, 32) to (N, symbols), in the order of transmission."""
+    return latent.permute(0, 3, 1, 2).flatten(1)
+
+
+def from_symbols(symbols: Tensor, grid: tuple[int, int]) -> Tensor:
+    """(N, symbols) to (N, h, w, 32)."""
+    return symbols.unflatten(1, (SYMBOLS_PER_BLOCK, *grid)).permute(0, 2, 3, 1).contiguous()
+
+
+def convolve(convolution: nn.Module, features: Tensor) -> Tensor:
+    """Applies a 2-D convolution to channels-last features."""
+    result: Tensor = convolution(features.permute(0, 3, 1, 2))
+    return result.permute(0, 2, 3, 1)
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    """A last layer that starts at zero, so that training starts from the linear path."""
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class GatedBlock(nn.Module):
+    """Mixes each block with its eight neighbours, and gates half the result by the other half.
+
+    Only the gate is normalized, so the block acts as a linear transform chosen by the content.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.expand = nn.Linear(width, 2 * width)
+        self.spatial = nn.Conv2d(2 * width, 2 * width, 3, padding=1, groups=2 * width)
+        self.project = nn.Linear(width, width)
+        with torch.no_grad():
+            self.spatial.weight.mul_(0.5)[:, :, 1, 1] += 1
+
+    def forward(self, features: Tensor) -> Tensor:
+        value, gate = convolve(self.spatial, self.expand(features)).chunk(2, -1)
+        update: Tensor = self.project(value * torch.sigmoid(2 * self.norm(gate)))
+        return features + update
+
+
+def _residual_network(inputs: int, width: int, depth: int, outputs: int) -> nn.Sequential:
+    blocks = (GatedBlock(width) for _ in range(depth))
+    return nn.Sequential(nn.Linear(inputs, width), *blocks, zeroed(nn.Linear(width, outputs)))
+
+
+class GridCodec(nn.Module):
+    """SemCovert's Semantic Encoder and Semantic Decoder (section IV-A)."""
+
+    WEIGHTS: ClassVar[str] = "grid"
+
+    basis: Tensor
+    """(960, components): the principal components of the training blocks."""
+    spread: Tensor
+    """(components,): their standard deviations, √λ."""
+
+    def __init__(self, config: GridConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.register_buffer("basis", torch.zeros(BLOCK_VALUES, config.components))
+        self.register_buffer("spread", torch.ones(config.components))
+        self.encoder = _residual_network(
+            config.components, config.encoder_width, config.encoder_depth, 2 * SYMBOLS_PER_BLOCK
+        )
+        self.decoder = _residual_network(
+            2 * SYMBOLS_PER_BLOCK, config.decoder_width, config.decoder_depth, config.components
+        )
+
+    @classmethod
+    def load(cls, weights: Weights) -> Self:
+        return weights.load(cls.WEIGHTS, lambda config: cls(GridConfig(**config)))
+
+    def fit_basis(self, second_moment: Tensor) -> None:
+        """Takes the principal components from the blocks' (960, 960) second moment."""
+        values, vectors = torch.linalg.eigh(second_moment.double())
+        self.basis.copy_(vectors.flip(1)[:, : self.config.components])
+        self.spread.copy_(values.flip(0)[: self.config.components].clamp_min(1e-6).sqrt())
+
+    @property
+    def gain(self) -> Tensor:
+        """(32,): λ^(−1/4), the best linear power allocation, scaled to a mean power of 1."""
+        sent = self.spread[:SYMBOLS_PER_BLOCK]
+        return (sent * sent.mean()).rsqrt()
+
+    @property
+    def symbol_spread(self) -> Tensor:
+        """(32,): each symbol's standard deviation under the linear code."""
+        return self.gain * self.spread[:SYMBOLS_PER_BLOCK]
+
+    def encode_components(self, components: Tensor) -> Posterior:
+        """(N, h, w, components) to the posterior over the latent."""
+        softened = components / (self.spread + self.spread[SYMBOLS_PER_BLOCK])
+        correction, log_variance = self.encoder(softened).chunk(2, -1)
+        mean = components[..., :SYMBOLS_PER_BLOCK] * self.gain + 0.3 * correction
+        return Posterior(mean, (log_variance - 8).clamp(-16, 4))
+
+    def decode_components(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
+        """A noisy latent to components. The variance, in the latent's units, broadcasts to it."""
+        power = self.symbol_spread.square()
+        shrunk = latent * (power / (power + noise_variance))
+        level = (0.25 * (noise_variance + 1e-4).log() + 1).expand_as(latent)
+        correction = self.decoder(torch.cat([shrunk / self.symbol_spread, level], -1))
+        linear = F.pad(shrunk / self.gain, (0, self.config.components - SYMBOLS_PER_BLOCK))
+        result: Tensor = linear + correction * self.spread.clamp(max=self.spread[8])
+        return result
+
+    def encode(self, frames: Tensor) -> Posterior:
+        """uint8 (N, 5, H, W, 3), with H and W multiples of 8, to the posterior."""
+        return self.encode_components(to_blocks(frames) @ self.basis)
+
+    def decode(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
+        """A noisy latent to uint8 (N, 5, H, W, 3)."""
+        blocks = self.decode_components(latent, noise_variance) @ (self.basis.T * 255)
+        return from_blocks(blocks.add_(128).clamp_(0, 255).to(torch.uint8))

@@ -1,0 +1,1 @@
+"""Willie's detectors, and their fitting on arrays."""

@@ -1,0 +1,199 @@
+"""Fits, calibrates, controls and tests detectors on labelled traffic."""
+
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from covertlink.shared.detectors.base import Detector, Labels, Plant
+from covertlink.shared.detectors.cards import (
+    FALSE_ALARM_RATE,
+    Control,
+    DetectorCard,
+    Kind,
+    Threshold,
+    TrainingBrief,
+)
+from covertlink.shared.detectors.ensemble import MEMBERS, Ensemble
+from covertlink.shared.detectors.labels import SPLITS, Label, Split
+from covertlink.shared.detectors.trained import TrainedDetector, as_seen, threshold_at
+from covertlink.shared.errors import InputError
+from covertlink.shared.link.signal import Received
+from covertlink.shared.link.snr import snr_db_of
+from covertlink.shared.metrics.detection import auc, detection, pool, pooled_errors
+from covertlink.shared.weights.initial import seeded
+
+PLANTED_AUC = 0.9
+CHANCE_SIGMAS = 3.5
+"""A sound detector fails the public-against-public control about once in 2,000 trainings."""
+CONTROL_CHUNKS = 1200
+MIN_CHUNKS = 4
+
+Example = tuple[Received, Label]
+Scores = NDArray[np.float64]
+
+
+class _Task:
+    """Two classes to tell apart. Each member is fitted once, whichever ensembles it joins."""
+
+    def __init__(
+        self,
+        splits: dict[Split, tuple[Sequence[Received], Labels]],
+        seed: int,
+        device: torch.device | str,
+        tick: Callable[[], None],
+    ) -> None:
+        self.splits, self.seed, self.device, self.tick = splits, seed, device, tick
+        self._members: dict[str, Detector] = {}
+        self._scores: dict[tuple[str, Split], Scores] = {}
+
+    def fitted(self, kind: Kind) -> Ensemble:
+        model = Ensemble({name: self._member(name) for name in _members_of(kind)})
+        if len(model.members) > 1:
+            model.fit(self._member_scores(model, "calibration"), self.splits["calibration"][1])
+        return model
+
+    def scores(self, model: Ensemble, split: Split) -> Scores:
+        return model.combine(self._member_scores(model, split))
+
+    def _member(self, name: str) -> Detector:
+        if name not in self._members:
+            rng = np.random.default_rng([self.seed, zlib.crc32(name.encode())])
+            with seeded(int(rng.integers(2**63))):
+                self._members[name] = MEMBERS[name]().to(self.device)
+            self._members[name].fit(*self.splits["train"], rng)
+            self.tick()
+        return self._members[name]
+
+    def _member_scores(self, model: Ensemble, split: Split) -> Scores:
+        for name, member in model.members.items():
+            if (name, split) not in self._scores:
+                self._scores[name, split] = np.array(list(map(member.score, self.splits[split][0])))
+        return np.stack([self._scores[name, split] for name in model.members], 1)
+
+
+class Fitter:
+    """Trains any number of detectors on one set of traffic, sharing the work between them."""
+
+    def __init__(
+        self,
+        traffic: Iterable[Example],
+        brief: TrainingBrief,
+        device: torch.device | str = "cpu",
+        progress: Callable[[float], None] = lambda fraction: None,
+    ) -> None:
+        self.brief, self.device, self.progress = brief, device, progress
+        self.examples: dict[Split, list[Example]] = {split: [] for split in SPLITS}
+        for chunk, label in traffic:
+            self.examples[label.split].append((as_seen(chunk, brief.null), label))
+        splits: dict[Split, tuple[Sequence[Received], Labels]] = {}
+        for split, examples in self.examples.items():
+            told = np.array([self._told(label) for _, label in examples], bool)
+            if min(told.sum(), (~told).sum()) < MIN_CHUNKS:
+                raise InputError(f"The {split} traffic is too little to learn from: send more.")
+            splits[split] = [chunk for chunk, _ in examples], told
+        self._fits, self._expected = 0, 1
+        self._main = _Task(splits, brief.seed, device, self._tick)
+        self._controls: dict[Plant | None, _Task] = {}
+
+    def train(self, kind: Kind) -> TrainedDetector:
+        plants = Ensemble.plants if kind == "ensemble" else MEMBERS[kind].plants
+        self._fits, self._expected = 0, len(_members_of(kind)) * (2 + len(plants))
+        model = self._main.fitted(kind)
+        thresholds = self._calibrate(self._main.scores(model, "calibration"))
+        card = DetectorCard(
+            **self.brief.model_dump(exclude={"kind"}),
+            kind=kind,
+            thresholds=thresholds,
+            controls=[self._control(kind, plant) for plant in (*plants, None)],
+            training_chunks=len(self.examples["train"]),
+            test=None,
+        )
+        detector = TrainedDetector(model, card)
+        if card.valid:
+            labels, margins = (
+                [label for _, label in self.examples["test"]],
+                self.test_scores(detector),
+            )
+            card.test = detection(margins, [x.hidden for x in labels], [x.source for x in labels])
+            card.pooled = pooled_errors(_by_transmission(margins, labels))
+        return detector
+
+    def test_scores(self, detector: TrainedDetector) -> Scores:
+        """The margin of each test chunk, for a detector that this fitter trained."""
+        thresholds = detector.card.thresholds
+        bars = [threshold_at(thresholds, c.noise_variance).chunk for c, _ in self.examples["test"]]
+        return np.asarray(self._main.scores(detector.model, "test") - np.array(bars))
+
+    def _told(self, label: Label) -> bool:
+        return label.hidden if self.brief.knowledge == "informed" else label.covert
+
+    def _tick(self) -> None:
+        self._fits += 1
+        self.progress(self._fits / self._expected)
+
+    def _calibrate(self, scores: Scores) -> list[Threshold]:
+        examples = self.examples["calibration"]
+        levels = np.array([snr_db_of(chunk.noise_variance) for chunk, _ in examples])
+        thresholds = []
+        for snr_db in np.unique(levels):
+            here = np.flatnonzero(levels == snr_db)
+            labels = [examples[index][1] for index in here]
+            whole = _by_transmission(scores[here], labels)
+            thresholds.append(
+                Threshold(
+                    snr_db=snr_db,
+                    chunk=_bar(scores[here], [self._told(label) for label in labels]),
+                    pooled=_bar(np.array([pool(s) for s, _ in whole]), [c for _, c in whole]),
+                )
+            )
+        return thresholds
+
+    def _control(self, kind: Kind, plant: Plant | None) -> Control:
+        """Trains the same way on public traffic alone, half of it marked at random."""
+        if plant not in self._controls:
+            rng = np.random.default_rng([self.brief.seed, 1])
+            splits: dict[Split, tuple[Sequence[Received], Labels]] = {}
+            for split, examples in self.examples.items():
+                public = [chunk for chunk, label in examples if not label.covert]
+                most = CONTROL_CHUNKS if split == "train" else CONTROL_CHUNKS // 3
+                public = public[:: math.ceil(len(public) / most)]
+                marked = rng.permutation(len(public)) % 2 == 1
+                if plant:
+                    for index in np.flatnonzero(marked):
+                        public[index] = replace(public[index], signal=plant(public[index], rng))
+                splits[split] = public, marked
+            self._controls[plant] = _Task(splits, self.brief.seed, self.device, self._tick)
+        task = self._controls[plant]
+        marked = task.splits["test"][1]
+        result = auc(task.scores(task.fitted(kind), "test"), marked)
+        if plant:
+            return Control(name=f"planted {plant.__name__}", auc=result, passing=(PLANTED_AUC, 1))
+        # The spread of an AUC when the labels are random (Mann and Whitney).
+        slack = CHANCE_SIGMAS * math.sqrt((len(marked) + 1) / (12 * marked.sum() * (~marked).sum()))
+        return Control(name="public against public", auc=result, passing=(0.5 - slack, 0.5 + slack))
+
+
+def _members_of(kind: Kind) -> list[str]:
+    return list(MEMBERS) if kind == "ensemble" else [kind]
+
+
+def _bar(scores: Scores, positive: Sequence[bool]) -> float:
+    """Passed by 5% of the negatives; or by fewer, mid-gap, when every positive clears that."""
+    marked = np.array(positive)
+    if marked.all() or not marked.any():
+        raise InputError("Each SNR needs both public and covert calibration traffic.")
+    bar = float(np.quantile(scores[~marked], 1 - FALSE_ALARM_RATE, method="higher"))
+    return max(bar, (bar + float(scores[marked].min())) / 2)
+
+
+def _by_transmission(scores: Scores, labels: Sequence[Label]) -> list[tuple[list[float], bool]]:
+    grouped: dict[tuple[int, bool], list[float]] = defaultdict(list)
+    for score, label in zip(scores, labels, strict=True):
+        grouped[label.transmission, label.covert].append(score)
+    return [(values, covert) for (_, covert), values in grouped.items()]

@@ -1,0 +1,20 @@
+"""The errors whose message is meant for the user."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class InputError(ValueError):
+    """Input that cannot work. The message names the cause and the mend."""
+
+
+def explained(errors: Iterable[Mapping[str, Any]]) -> str:
+    """pydantic's validation errors, a sentence each, without the values, which may be secret."""
+    sentences = []
+    for error in errors:
+        field = next((p for p in error["loc"] if p not in ("body", "query", "path")), None)
+        text = error["msg"].removeprefix("Value error, ").rstrip(".")
+        if error["type"] == "extra_forbidden":
+            text = "There is no such field: check its spelling"
+        sentences.append(f"{field}: {text}." if field else f"{text}.")
+    return " ".join(sentences)

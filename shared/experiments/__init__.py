@@ -1,0 +1,1 @@
+"""Whole transmissions: their settings, their running and their scores."""

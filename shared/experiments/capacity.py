@@ -1,0 +1,30 @@
+"""How much a cover can hide."""
+
+from covertlink.shared.experiments.results import Documented
+from covertlink.shared.experiments.settings import Settings
+from covertlink.shared.media.reading import Video
+from covertlink.shared.schemes.courier import Consignment, geometry_of
+from covertlink.shared.schemes.registry import scheme_named
+
+
+class Capacity(Documented):
+    chunks: int
+    usable_chunks: int
+    """Those that `capacity_ratio` lets carry the secret."""
+    bytes_per_chunk: int | None
+    bytes: int | None
+    """The largest payload. Null for a scheme that hides five frames a chunk, not bytes."""
+
+
+def capacity_of(video: Video, settings: Settings) -> Capacity:
+    cover = geometry_of(video)
+    consignment = Consignment(
+        cover, capacity_ratio=settings.capacity_ratio, design_snr_db=settings.design_snr_db
+    )
+    each = scheme_named(settings.scheme).courier.chunk_bytes(consignment)
+    return Capacity(
+        chunks=cover.chunks,
+        usable_chunks=consignment.usable_chunks,
+        bytes_per_chunk=each,
+        bytes=None if each is None else each * consignment.usable_chunks,
+    )

@@ -1,0 +1,70 @@
+"""The path from Alice to the two receivers, as the one who runs a transmission sees it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from covertlink.shared.detectors.cards import DetectorCard
+from covertlink.shared.link.signal import Header, Symbols
+from covertlink.shared.media.reading import Frames
+from covertlink.shared.schemes.roles import Cargo
+
+
+@dataclass(frozen=True)
+class Order:
+    """One chunk for Alice to send."""
+
+    header: Header
+    cover: Frames
+    cargo: Cargo
+
+
+@dataclass(frozen=True)
+class Tap:
+    """One receiver's channel."""
+
+    snr_db: float
+    seed: int | None
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """Alice's report on a chunk. Signals, here and below, may be None unless recording."""
+
+    order: Order
+    scale: float
+    cosine: float
+    power: float
+    signal: Symbols | None
+
+
+@dataclass(frozen=True)
+class Recovery:
+    cover: Frames
+    cargo: Cargo
+    signal: Symbols | None
+
+
+@dataclass(frozen=True)
+class Sighting:
+    cover: Frames
+    scores: Sequence[tuple[float, float]]
+    """For each detector: this chunk's score, and the pooled score so far."""
+    signal: Symbols | None
+
+
+class Link(Protocol):
+    """Serves one transmission, through the services or within this process."""
+
+    def models(self) -> str:
+        """The hash of Alice's weights."""
+
+    def detector_card(self, name: str) -> DetectorCard: ...
+
+    def to_bob(
+        self, orders: Iterable[Order], bob: Tap, willie: Tap
+    ) -> Iterator[tuple[Dispatch, Recovery]]:
+        """Sends every chunk. Willie's copy is held back, so that its timing tells him nothing."""
+
+    def to_willie(self, detectors: Sequence[str]) -> Iterator[Sighting]:
+        """Releases Willie's copy."""

@@ -1,0 +1,56 @@
+"""The settings of a transmission, the same over REST, on the command line and in Python."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from covertlink.shared.detectors.cards import DEFAULT_DETECTOR, Name, SnrDb, WillieSnrDb
+from covertlink.shared.errors import InputError
+from covertlink.shared.schemes.registry import DEFAULT_SCHEME, SCHEMES, scheme_named
+
+
+class Settings(BaseModel):
+    """Defaults that depend on other fields are filled in, so a stored copy is complete."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    scheme: str = Field(DEFAULT_SCHEME, json_schema_extra={"enum": [*SCHEMES]})
+    codec: str | None = None
+    """By default, the scheme's best."""
+    channel: Literal["awgn"] = "awgn"
+    snr_db: SnrDb = 25
+    """Bob's. The noise variance per real symbol is 10^(−SNR/10)."""
+    willie_snr_db: WillieSnrDb | None = None
+    """By default, Bob's. 200 is noiseless."""
+    design_snr_db: SnrDb | None = None
+    """`keyed` only: the SNR that the dither and the code are sized for. By default, Bob's."""
+    dither: bool = True
+    """`keyed` only: false sends public video over a plain link, for comparison."""
+    capacity_ratio: float = Field(1, gt=0, le=1)
+    """The largest share of the chunks, M/N, that may carry the secret."""
+    trim_secret: bool = False
+    """Send the start of a secret that does not fit, instead of refusing it."""
+    seed: int | None = Field(None, ge=0, lt=2**63)
+    """Fixes the noise and the hiding schedule."""
+    detector: Name = DEFAULT_DETECTOR
+    record: bool = False
+    """Also keep the exact arrays and the signals."""
+
+    @model_validator(mode="after")
+    def _fill_in(self) -> Self:
+        scheme = scheme_named(self.scheme)
+        self.codec = self.codec or scheme.codecs[0]
+        if self.codec not in scheme.codecs:
+            raise InputError(
+                f"{self.scheme} has no codec '{self.codec}': choose from {scheme.codecs}."
+            )
+        if self.willie_snr_db is None:
+            self.willie_snr_db = self.snr_db
+        if not (scheme.dithers or self.dither):
+            raise InputError(f"{self.scheme} never dithers: leave out dither.")
+        if not (scheme.dithers and self.dither):
+            if self.design_snr_db is not None:
+                raise InputError("design_snr_db applies to a dithered link only: leave it out.")
+        elif self.design_snr_db is None:
+            self.design_snr_db = self.snr_db
+        return self

@@ -1,0 +1,93 @@
+"""Transmissions within one process, for notebooks and sweeps. It runs the services' own objects."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import torch
+
+from covertlink.shared.detectors.cards import DetectorCard
+from covertlink.shared.detectors.trained import DetectorShelf, Watch
+from covertlink.shared.experiments.capacity import Capacity, capacity_of
+from covertlink.shared.experiments.link import Dispatch, Order, Recovery, Sighting, Tap
+from covertlink.shared.experiments.results import Result
+from covertlink.shared.experiments.settings import Settings
+from covertlink.shared.experiments.transmission import Transmission
+from covertlink.shared.link.channel import AwgnChannel
+from covertlink.shared.link.signal import Received
+from covertlink.shared.media.folders import require_empty
+from covertlink.shared.media.reading import open_video
+from covertlink.shared.schemes.keys import Key
+from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.weights.store import Weights
+
+
+class LocalLink:
+    def __init__(self, settings: Settings, weights: Weights, shelf: DetectorShelf) -> None:
+        scheme, key = scheme_named(settings.scheme), Key.throwaway(settings.seed)
+        self.scheme, self.shelf = scheme.name, shelf
+        self.sender, self.covert = scheme.sender(weights, key), scheme.covert_receiver(weights, key)
+        self.public = scheme.public_receiver(weights)
+        self.held: list[Received] = []
+
+    def models(self) -> str:
+        return self.sender.models
+
+    def detector_card(self, name: str) -> DetectorCard:
+        return self.shelf.get(self.scheme, name).card
+
+    def to_bob(
+        self, orders: Iterable[Order], bob: Tap, willie: Tap
+    ) -> Iterator[tuple[Dispatch, Recovery]]:
+        channels = [AwgnChannel(tap.snr_db, tap.seed) for tap in (bob, willie)]
+        for order in orders:
+            sent = self.sender.send(order.header, order.cover, order.cargo)
+            bobs, willies = (
+                Received(sent.header, c(sent.signal), c.noise_variance) for c in channels
+            )
+            self.held.append(willies)
+            yield (
+                Dispatch(order, sent.header.scale, sent.cosine, sent.power, sent.signal),
+                Recovery(self.public.decode(bobs), self.covert.extract(bobs), bobs.signal),
+            )
+
+    def to_willie(self, detectors: Sequence[str]) -> Iterator[Sighting]:
+        watches = [Watch(self.shelf.get(self.scheme, name)) for name in detectors]
+        for chunk in self.held:
+            yield Sighting(self.public.decode(chunk), [w.see(chunk) for w in watches], chunk.signal)
+
+
+class Simulation:
+    """Loads the models once. Weights and detectors in `weights_dir` replace the shipped ones."""
+
+    def __init__(self, weights_dir: Path | str | None = None, device: str | None = None) -> None:
+        folder = Path(weights_dir) if weights_dir else None
+        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        self.weights = Weights(folder, device)
+        self.shelf = DetectorShelf([folder] if folder else [], device)
+
+    def send(
+        self,
+        cover: Path | str,
+        *,
+        secret: Path | str | None = None,
+        payload: Path | str | None = None,
+        out: Path | str | None = None,
+        **settings: object,
+    ) -> Result:
+        """Takes the fields of `Settings`. Outputs go in `out`, a new or empty folder."""
+        chosen, folder = Settings.model_validate(settings), Path(out) if out else None
+        if folder:
+            require_empty(folder)
+        transmission = Transmission(
+            chosen,
+            open_video(Path(cover)),
+            open_video(Path(secret)) if secret else None,
+            Path(payload) if payload else None,
+        )
+        id = uuid.uuid4().hex if chosen.seed is None else "simulation"
+        link = LocalLink(chosen, self.weights, self.shelf)
+        return transmission.run(id, link, folder, lambda fraction: None)
+
+    def capacity(self, cover: Path | str, **settings: object) -> Capacity:
+        return capacity_of(open_video(Path(cover)), Settings.model_validate(settings))

@@ -1,0 +1,1 @@
+"""The signal, its header and the channel."""

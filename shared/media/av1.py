@@ -1,0 +1,147 @@
+"""Compresses a video into a given number of bytes, with AV1.
+
+The bytes are a version, the video's size, length and frame rate, then a bare AV1 stream.
+"""
+
+import io
+import math
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from itertools import islice
+
+import av
+import numpy as np
+from av.video.reformatter import Interpolation, VideoReformatter
+
+from covertlink.shared.errors import InputError
+from covertlink.shared.media.reading import Frames, Video
+
+os.environ.setdefault("SVT_LOG", "1")  # The encoder would print a banner on every pass.
+
+VERSION = 1
+_HEAD = struct.Struct("<BHHIII")
+BEST_CRF, WORST_CRF = 4.0, 63.0
+LOG_SIZE_PER_CRF = 0.062
+"""How fast the size falls, as a first guess."""
+PROBE_PRESET, PRESET = 12, 8
+FULL_ENOUGH = 0.93
+PASSES = 3
+SMALLEST_SIDE = 16
+_EXACT = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+
+
+def least_bytes(video: Video) -> int:
+    """The smallest budget accepted. Below it a picture is too coarse to be worth sending."""
+    return 200 + video.count() * _least_per_frame(video)
+
+
+def longest_start(video: Video, budget: int) -> Video | None:
+    """The video cut to the length that the budget accepts, or None if not even a frame fits."""
+    excess = max(0, least_bytes(video) - budget)
+    frames = video.count() - math.ceil(excess / _least_per_frame(video))
+    return replace(video, duration_s=float(frames / video.fps)) if frames > 0 else None
+
+
+def compress_to_fit(video: Video, budget: int) -> bytes:
+    """The best picture found in at most `budget` bytes.
+
+    It is coded at a smaller size only if the coarsest quantizer is not enough.
+    """
+    fps = video.fps.limit_denominator(1 << 20)
+    head = _HEAD.pack(VERSION, video.width, video.height, video.count(), *fps.as_integer_ratio())
+    room, zoom = budget - len(head), 1.0
+    while True:
+        size = _coded(video.width * zoom), _coded(video.height * zoom)
+        stream = _search(video, size, room)
+        if len(stream) <= room:
+            return head + stream
+        if max(size) == SMALLEST_SIDE:
+            raise InputError(
+                f"The secret cannot be put into {budget:,} bytes: send a longer cover."
+            )
+        zoom *= min(0.8, math.sqrt(room / len(stream)))
+
+
+def decompress(data: bytes) -> Iterator[tuple[Fraction, Frames]]:
+    """The frame rate beside each frame. Data that is cut short gives the frames that are whole."""
+    if len(data) <= _HEAD.size:
+        return
+    version, width, height, count, *rate = _HEAD.unpack_from(data)
+    if version != VERSION:
+        raise InputError(f"The secret video has format {version}, which this release cannot read.")
+    converter = VideoReformatter()
+    with suppress(av.FFmpegError), av.open(io.BytesIO(data[_HEAD.size :]), "r", "obu") as container:
+        stream = container.streams.video[0]
+        stream.codec_context.options = {"max_frame_delay": "1"}
+        for frame in islice(container.decode(stream), count):
+            whole = (frame.width, frame.height) == (_coded(width), _coded(height))
+            across, down = (frame.width, frame.height) if whole else (width, height)
+            kernel = Interpolation.POINT if whole else Interpolation.BICUBIC
+            rgb = converter.reformat(
+                frame, across, down, "rgb24", interpolation=kernel | _EXACT, threads=1
+            )
+            picture = rgb.to_ndarray()[:height, :width]
+            yield Fraction(*rate), np.ascontiguousarray(picture, dtype=np.uint8)
+
+
+def _least_per_frame(video: Video) -> int:
+    return 40 + video.width * video.height // 2000
+
+
+def _coded(length: float) -> int:
+    """The encoder takes even sizes only, and no tiny ones."""
+    return max(SMALLEST_SIDE, 2 * math.ceil(length / 2))
+
+
+def _search(video: Video, size: tuple[int, int], room: int) -> bytes:
+    """The largest stream found that fits, or the coarsest if none does."""
+    aim = math.log(room * (1 + FULL_ENOUGH) / 2)
+    crf, slope = 40.0, LOG_SIZE_PER_CRF
+    # The careful preset needs about a seventh fewer bytes than the quick one.
+    log_size = math.log(0.86 * len(_encode(video, size, crf, PROBE_PRESET)))
+    best, tried = b"", dict[float, float]()
+    while True:
+        guess = round(4 * (crf + (log_size - aim) / slope)) / 4
+        if len(tried) >= PASSES:  # Nothing has fitted yet: stop aiming closely.
+            guess = max(guess, max(tried) + 2)
+        guess = min(max(guess, BEST_CRF), WORST_CRF)
+        if best and guess in tried:
+            return best
+        stream = _encode(video, size, guess, PRESET)
+        if tried and guess != crf:
+            slope = min(max((log_size - math.log(len(stream))) / (guess - crf), 0.02), 0.25)
+        crf, log_size = guess, math.log(len(stream))
+        tried[crf] = log_size
+        if len(stream) <= room:
+            best = max(best, stream, key=len)
+        elif crf == WORST_CRF:
+            return stream
+        if best and (len(best) >= FULL_ENOUGH * room or len(tried) >= PASSES):
+            return best
+
+
+def _encode(video: Video, size: tuple[int, int], crf: float, preset: int) -> bytes:
+    encoder = av.CodecContext.create("libsvtav1", "w")
+    assert isinstance(encoder, av.VideoCodecContext)
+    (encoder.width, encoder.height), encoder.pix_fmt = size, "yuv420p"
+    encoder.time_base, encoder.framerate = Fraction(1, 25), Fraction(25)
+    encoder.options = {"preset": str(preset), "svtav1-params": f"tune=1:keyint=-1:crf={crf}"}
+    whole = size == (_coded(video.width), _coded(video.height))
+    margins = (0, size[1] - video.height), (0, size[0] - video.width), (0, 0)
+    converter, stream = VideoReformatter(), bytearray()
+    for index, rgb in enumerate(video.frames()):
+        picture = np.pad(rgb, margins, "edge") if whole and any(map(any, margins)) else rgb
+        frame = converter.reformat(
+            av.VideoFrame.from_ndarray(picture, "rgb24"),
+            *size,
+            "yuv420p",
+            interpolation=Interpolation.AREA | Interpolation.ACCURATE_RND,
+            threads=1,
+        )
+        frame.pts = index
+        stream += b"".join(map(bytes, encoder.encode(frame)))
+    return bytes(stream) + b"".join(map(bytes, encoder.encode(None)))

@@ -1,0 +1,1 @@
+"""Scores for pictures, latents and detection."""

@@ -1,0 +1,1 @@
+"""Generated from proto/v1 by `make proto`."""

@@ -1,0 +1,1 @@
+"""Schemes: a sender, a public receiver and a covert receiver each."""

@@ -1,0 +1,1 @@
+"""SemCovert: a secret video fused into the cover's latent by a trained network."""

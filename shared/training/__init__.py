@@ -1,0 +1,1 @@
+"""Trainers, losses and data sets."""

@@ -1,0 +1,90 @@
+"""Trains the `grid` codec for every SNR at once."""
+
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from covertlink.shared.codecs.grid import GridCodec, GridConfig, to_blocks
+from covertlink.shared.link.channel import awgn
+from covertlink.shared.link.dither import Dither
+from covertlink.shared.link.geometry import SYMBOLS_PER_BLOCK
+from covertlink.shared.link.power import normalize
+from covertlink.shared.link.snr import noise_variance, snr_db_of
+from covertlink.shared.training import losses
+from covertlink.shared.training.crops import Crops
+from covertlink.shared.training.loop import Draws, Progress, Recipe, optimize
+from covertlink.shared.weights.initial import seeded
+
+
+class CodecRecipe(Recipe, frozen=True):
+    model: GridConfig = GridConfig()
+    learning_rate: float = 5e-3
+    kl_weight: float = 0.002
+    dithered_share: float = 0.35
+    """Samples whose tail is as noisy as on a `keyed` link."""
+    erased_share: float = 0.15
+    """Samples that lose their second half, which orders the symbols by importance."""
+    basis_batches: int = 100
+
+
+PRESETS = {
+    "default": CodecRecipe(steps=14_000),
+    "tiny": CodecRecipe(
+        steps=20,
+        batch=4,
+        crop=32,
+        basis_batches=20,
+        model=GridConfig(
+            components=64, encoder_width=16, encoder_depth=1, decoder_width=16, decoder_depth=1
+        ),
+    ),
+}
+
+
+def draw_noise_variance(count: int, rng: np.random.Generator) -> Tensor:
+    """(count, 1, 1, 1): mostly a good channel, otherwise anything from −5 dB up."""
+    good = rng.random(count) < 0.65
+    snr_db = np.where(good, rng.uniform(20, 30, count), rng.uniform(-5, 22, count))
+    return torch.tensor([noise_variance(level) for level in snr_db]).view(-1, 1, 1, 1)
+
+
+def _draw_noise(recipe: CodecRecipe, rng: np.random.Generator) -> Tensor:
+    """(batch, 1, 1, 32): each symbol's noise variance, against unit signal power."""
+    variance = draw_noise_variance(recipe.batch, rng).repeat(1, 1, 1, SYMBOLS_PER_BLOCK)
+    for sample, kind in zip(variance, rng.random(recipe.batch), strict=True):
+        if kind < recipe.dithered_share:
+            dither = Dither(SYMBOLS_PER_BLOCK, snr_db_of(float(sample[0, 0, 0])))
+            sample[..., SYMBOLS_PER_BLOCK - dither.tail :] += dither.variance
+        elif kind > 1 - recipe.erased_share:
+            sample[..., SYMBOLS_PER_BLOCK // 2 :] = 30.0
+    return variance
+
+
+def train_codec(
+    recipe: CodecRecipe, crops: Crops, checkpoint: Path, device: torch.device, progress: Progress
+) -> GridCodec:
+    with seeded(recipe.seed):
+        codec = GridCodec(recipe.model)
+    rng = Draws.at(recipe.seed, 0).rng
+    batches = (to_blocks(crops.batch(recipe.batch, rng)) for _ in range(recipe.basis_batches))
+    moments = (rows.T @ rows / len(rows) for rows in (batch.flatten(0, 2) for batch in batches))
+    codec.fit_basis(reduce(torch.add, moments) / recipe.basis_batches)
+    codec.to(device)
+
+    def loss(draws: Draws) -> tuple[Tensor, dict[str, float]]:
+        blocks = to_blocks(crops.batch(recipe.batch, draws.rng).to(device))
+        components = blocks @ codec.basis
+        posterior = codec.encode_components(components)
+        signal, scale = normalize(posterior.sample(draws.generator))
+        variance = _draw_noise(recipe, draws.rng).to(device)
+        received = awgn(signal, variance, draws.generator) * scale
+        predicted = codec.decode_components(received, variance * scale.square())
+        error = losses.squared_error(predicted, components, blocks)
+        total = losses.log_error(error) + recipe.kl_weight * losses.prior_kl(posterior)
+        return total, {"psnr_db": losses.decibels(error)}
+
+    optimize([(codec, recipe.learning_rate)], loss, recipe, checkpoint, progress)
+    return codec

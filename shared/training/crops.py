@@ -1,0 +1,122 @@
+"""Random five-frame crops from folders of videos and still images."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from covertlink.shared.errors import InputError
+from covertlink.shared.link.geometry import BLOCK, CHUNK_FRAMES
+from covertlink.shared.media.folders import described
+from covertlink.shared.media.reading import (
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    Frames,
+    find_media,
+    open_video,
+)
+
+MAX_FRAMES = 300
+MAX_SHORT_SIDE = 360
+STILL_SHARE = 0.06
+FLAT_SHARE = 0.02
+BAR_SHARE = 0.03
+ALIGNED_SHARE = 0.75
+"""Most video has been through a block codec, whose grid starts at the frame's corner."""
+
+
+class Crops:
+    """Decodes each file once into `cache`, and samples from memory maps of the result."""
+
+    def __init__(self, folders: Sequence[Path], cache: Path, size: int) -> None:
+        self.size = size
+        cache.mkdir(parents=True, exist_ok=True)
+        found = [find_media(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES) for folder in folders]
+        self.description = [
+            described(folder, len(paths)) for folder, paths in zip(folders, found, strict=True)
+        ]
+        self.paths = [_decoded(path, cache, size) for paths in found for path in paths]
+        lengths = np.array([len(_mapped(path)) for path in self.paths])
+        videos, stills = np.sqrt(lengths) * (lengths >= CHUNK_FRAMES), lengths < CHUNK_FRAMES
+        odds = (1 - STILL_SHARE) * videos / max(videos.sum(), 1)
+        odds += STILL_SHARE * stills / max(stills.sum(), 1)
+        self.odds = odds / odds.sum()
+
+    def batch(self, count: int, rng: np.random.Generator) -> Tensor:
+        """uint8 (count, 5, size, size, 3)."""
+        chosen = rng.choice(len(self.paths), count, p=self.odds)
+        crops = [self._crop(_mapped(self.paths[index]), rng) for index in chosen]
+        return torch.from_numpy(np.stack(crops))
+
+    def _crop(self, clip: Frames, rng: np.random.Generator) -> Frames:
+        if len(clip) < CHUNK_FRAMES:
+            crop = _pan(clip[0], self.size, rng)
+        else:
+            align = BLOCK if rng.random() < ALIGNED_SHARE else 1
+            start = rng.integers(len(clip) - CHUNK_FRAMES + 1)
+            top, left = (
+                align * rng.integers((n - self.size) // align + 1) for n in clip.shape[1:3]
+            )
+            crop = clip[
+                start : start + CHUNK_FRAMES, top : top + self.size, left : left + self.size
+            ]
+        return _augment(torch.from_numpy(np.array(crop)), rng).numpy()
+
+
+@lru_cache(maxsize=200)  # Each map holds a file descriptor, and data sets have thousands of clips.
+def _mapped(path: Path) -> Frames:
+    frames: Frames = np.load(path, mmap_mode="r")
+    return frames
+
+
+def _augment(crop: Tensor, rng: np.random.Generator) -> Tensor:
+    """Flips, swaps colours, and adds what clips lack but users send: flat fields and black bars."""
+    odds = {0: 0.3, 1: 0.2, 2: 0.5, 3: 0.1}
+    crop = crop.flip([axis for axis, chance in odds.items() if rng.random() < chance])
+    if rng.random() < 0.2:
+        crop = crop.transpose(1, 2)
+    if rng.random() < 0.1:
+        crop = 255 - crop
+    if rng.random() < FLAT_SHARE:
+        crop[:] = torch.from_numpy(rng.choice([0, 128, 255, int(rng.integers(256))], 1))
+        if rng.random() < 0.4:
+            crop[:] = torch.from_numpy(rng.integers(256, size=3))
+    elif rng.random() < BAR_SHARE:
+        crop.narrow(int(rng.integers(1, 3)), 0, int(rng.integers(1, crop.shape[1] // 2))).zero_()
+    return crop
+
+
+def _pan(image: Frames, size: int, rng: np.random.Generator) -> Frames:
+    """A crop that drifts over a still image by fractions of a pixel."""
+    extent = np.array(image.shape[1::-1])
+    drift = rng.laplace(0, 0.7, 2) * (rng.random() < 0.7)
+    corners = rng.uniform(0, extent - size) + np.arange(CHUNK_FRAMES)[:, None] * drift
+    pixels = np.stack(np.meshgrid(np.arange(size), np.arange(size)), -1)
+    grid = torch.from_numpy((corners[:, None, None] + pixels) / (extent - 1) * 2 - 1).float()
+    source = torch.from_numpy(np.array(image)).permute(2, 0, 1)[None].float()
+    moved = F.grid_sample(source, grid.flatten(0, 1)[None], "bilinear", "reflection", True)
+    return moved[0].permute(1, 2, 0).reshape(-1, size, size, 3).round().byte().numpy()
+
+
+def _decoded(path: Path, cache: Path, size: int) -> Path:
+    stat = path.stat()
+    identity = f"{path.resolve()} {stat.st_size} {stat.st_mtime_ns} {size}"
+    target = cache / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.npy"
+    if not target.exists():
+        video = open_video(path)
+        short_side = min(video.width, video.height)
+        if short_side < size:
+            raise InputError(f"{path} is smaller than the {size}×{size} training crop: remove it.")
+        shrink = min(1, max(MAX_SHORT_SIDE, size) / short_side)
+        frames = video.frames(size=(round(video.width * shrink), round(video.height * shrink)))
+        partial = target.with_suffix(f".{os.getpid()}.npy")
+        np.save(partial, np.stack(list(islice(frames, MAX_FRAMES))))
+        partial.replace(target)
+    return target

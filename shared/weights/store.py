@@ -1,0 +1,101 @@
+"""Weights on disk: NAME.safetensors beside its card, NAME.json."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast
+
+import safetensors.torch
+import torch
+from pydantic import BaseModel, ValidationError
+from torch import nn
+
+from covertlink.shared.errors import InputError
+
+SHIPPED = Path(__file__).parent / "shipped"
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+class Card(BaseModel):
+    """What a set of weights is, and where it came from."""
+
+    format_version: Literal[1] = 1
+    config: dict[str, Any]
+    data: list[str]
+    command: str
+    scores: dict[str, Any] = {}
+    trained_with: dict[str, str] = {}
+    """The hashes of other weights that these only work beside, by name."""
+    sha256: str = ""
+
+
+def save(folder: Path, name: str, state: Mapping[str, torch.Tensor], card: Card) -> Card:
+    """Writes the weights, then the card with their hash. Neither is ever seen half-written."""
+    data = safetensors.torch.save({key: value.cpu().contiguous() for key, value in state.items()})
+    card = card.model_copy(update={"sha256": hashlib.sha256(data).hexdigest()})
+    folder.mkdir(parents=True, exist_ok=True)
+    text = card.model_dump_json(indent=2) + "\n"
+    for suffix, content in ((".safetensors", data), (".json", text.encode())):
+        partial = folder / f".{name}{suffix}.partial"
+        partial.write_bytes(content)
+        partial.replace(folder / f"{name}{suffix}")
+    return card
+
+
+def halved(model: nn.Module) -> dict[str, torch.Tensor]:
+    """The model's state in 16-bit floats, for storage."""
+    return {k: v.half() if v.is_floating_point() else v for k, v in model.state_dict().items()}
+
+
+class Weights:
+    """Finds weights by name: in the user's folder if it has them, otherwise in the package."""
+
+    def __init__(self, folder: Path | None = None, device: torch.device | str = "cpu") -> None:
+        if folder is not None and not folder.is_dir():
+            raise InputError(f"The weights folder {folder} does not exist.")
+        self.folders = [SHIPPED] if folder is None else [folder, SHIPPED]
+        self.device = torch.device(device)
+        self._loaded: dict[str, tuple[nn.Module, str]] = {}
+
+    def card(self, name: str) -> Card:
+        path = self._locate(name, ".json")
+        try:
+            return Card.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise InputError(f"{path} is not a card that this release reads: {error}") from None
+
+    def load(self, name: str, build: Callable[[dict[str, Any]], Model]) -> Model:
+        """Builds a model from the card's config and fills every one of its tensors, or raises.
+
+        Each name is read once, so a process keeps the weights that it started with.
+        """
+        if name not in self._loaded:
+            self._loaded[name] = self._read(name, build)
+        return cast(Model, self._loaded[name][0])
+
+    def fingerprint(self, *names: str) -> str:
+        """A short hash that stands for these weights, which must have been loaded."""
+        hashes = " ".join(self._loaded[name][1] for name in names)
+        return hashlib.sha256(hashes.encode()).hexdigest()[:16]
+
+    def _read(self, name: str, build: Callable[[dict[str, Any]], Model]) -> tuple[Model, str]:
+        card, path = self.card(name), self._locate(name, ".safetensors")
+        data = path.read_bytes()
+        if hashlib.sha256(data).hexdigest() != card.sha256:
+            raise InputError(f"{path} does not match the hash in its card: restore both files.")
+        for other, sha256 in card.trained_with.items():
+            if self.card(other).sha256 != sha256:
+                raise InputError(f"{path} was trained with other '{other}' weights: copy both.")
+        model = build(card.config)
+        model.load_state_dict(safetensors.torch.load(data), strict=True)
+        return model.to(self.device).eval().requires_grad_(False), card.sha256
+
+    def _locate(self, name: str, suffix: str) -> Path:
+        for folder in self.folders:
+            found = [(folder / f"{name}{s}").is_file() for s in (".json", ".safetensors")]
+            if all(found):
+                return folder / f"{name}{suffix}"
+            if any(found):
+                raise InputError(f"{folder} needs both {name}.safetensors and {name}.json.")
+        raise InputError(f"There are no weights named '{name}': make them with `covertlink train`.")
