@@ -93,6 +93,8 @@ class RemoteLink:
             arrays = recovery[1]
             cover = arrays.one("cover", np.uint8, sent.order.cover.shape)
             yield sent, Recovery(cover, arrays.all("cargo"), arrays.optional("signal"))
+        if next(recoveries, None):
+            raise PeerError("Bob returned more chunks than were sent.")
 
     def to_willie(self, detectors: Sequence[str]) -> Iterator[Sighting]:
         request = willie_pb2.ObserveRequest(

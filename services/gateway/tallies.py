@@ -23,8 +23,9 @@ class TallyFilter(Documented):
     capacity_ratio: float | None = None
     codec: str | None = None
     channel: str | None = None
-    null: Null = "own"
-    """`plain` sets hidden chunks against those sent with `dither=false`."""
+    null: Null | None = None
+    """`plain` sets hidden chunks against those sent with `dither=false`. Figures are for `own`
+    by default; a reset is for both."""
 
     @field_validator("scheme")
     @classmethod

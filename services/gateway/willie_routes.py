@@ -24,13 +24,15 @@ class TrainingForm(TrainingSettings):
 
 @router.get("/detection-rate")
 def get_detection_rate(wanted: Annotated[TallyFilter, Query()], gateway: Gateway) -> DetectionRate:
-    return summarize(gateway.store.tallies(wanted.columns() | {"null_kind": wanted.null}))
+    return summarize(gateway.store.tallies(wanted.columns() | {"null_kind": wanted.null or "own"}))
 
 
 @router.delete("/detection-rate", status_code=204)
 def reset_detection_rate(wanted: Annotated[TallyFilter, Query()], gateway: Gateway) -> None:
     """Forgets the matching tallies. The transmissions stay."""
-    gateway.store.reset_tallies(wanted.columns() | {"null_kind": wanted.null})
+    gateway.store.reset_tallies(
+        wanted.columns() | ({"null_kind": wanted.null} if wanted.null else {})
+    )
 
 
 @router.get("/detectors")

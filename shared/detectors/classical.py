@@ -72,7 +72,7 @@ class Similarity(StatisticsDetector):
     """The dual-path paper's heuristic: how unlike known public features a chunk's are.
 
     Willie lacks the chunk's own public version, so he takes the cosine between its profile, the
-    amplitude of each channel, and those of public chunks that he has kept.
+    log amplitude of each channel, and those of public chunks that he has kept.
     """
 
     STATISTICS = 2
@@ -101,8 +101,9 @@ class Similarity(StatisticsDetector):
 
     @staticmethod
     def _profile(chunk: Received) -> Values:
-        amplitudes: Values = np.abs(planes(chunk).numpy()).mean((1, 2)) + _TINY
-        return amplitudes / np.linalg.norm(amplitudes)
+        levels: Values = np.log(np.abs(planes(chunk).numpy()).mean((1, 2)) + _TINY)
+        levels -= levels.mean()
+        return levels / (np.linalg.norm(levels) + _TINY)
 
 
 class Moments(StatisticsDetector):

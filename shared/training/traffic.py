@@ -148,7 +148,7 @@ class Traffic:
                     names = self.scheme.name, self.scheme.codecs[0]
                     yield Lesson(
                         Header(
-                            f"training-{transmission}",
+                            "training",
                             chunk,
                             geometry,
                             *names,

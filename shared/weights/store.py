@@ -87,8 +87,13 @@ class Weights:
         for other, sha256 in card.trained_with.items():
             if self.card(other).sha256 != sha256:
                 raise InputError(f"{path} was trained with other '{other}' weights: copy both.")
-        model = build(card.config)
-        model.load_state_dict(safetensors.torch.load(data), strict=True)
+        try:
+            model = build(card.config)
+            model.load_state_dict(safetensors.torch.load(data), strict=True)
+        except (KeyError, RuntimeError, ValidationError) as error:
+            raise InputError(
+                f"{path} does not fit the model that its card describes: {error}"
+            ) from None
         return model.to(self.device).eval().requires_grad_(False), card.sha256
 
     def _locate(self, name: str, suffix: str) -> Path:

@@ -1,0 +1,34 @@
+"""What the measuring scripts share. Each takes the data folder and writes docs/results/NAME.json."""
+
+import json
+import platform
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from covertlink.shared.media.reading import find_media
+
+RESULTS = Path(__file__).parent.parent / "results"
+
+
+def data_folder():
+    return Path(sys.argv[1])
+
+
+def paired_test_clips():
+    """Each test clip as a cover, with the clip half way round the sorted list as its secret."""
+    clips = find_media(data_folder() / "ucf101/test")
+    return [(clip, clips[index - len(clips) // 2]) for index, clip in enumerate(clips)]
+
+
+def write(name, rows):
+    versions = {package: version(package) for package in ("covertlink", "torch", "av")}
+    about = {"python": platform.python_version(), **versions}
+    rounded = json.loads(json.dumps(rows), parse_float=lambda text: round(float(text), 4))
+    lines = ",\n".join(f"  {json.dumps(row)}" for row in rounded)
+    text = f'{{"versions": {json.dumps(about)}, "rows": [\n{lines}\n]}}\n'
+    (RESULTS / f"{name}.json").write_text(text)
+
+
+def read(name):
+    return json.loads((RESULTS / f"{name}.json").read_text())["rows"]

@@ -1,0 +1,146 @@
+"""The commands that users type, and what happens when a process stops."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from covertlink.services.client import Client, GatewayError
+from covertlink.services.probe import fault_of
+from covertlink.services.stack import free_ports
+from covertlink.shared.schemes.keys import KeyFile
+from covertlink.shared.schemes.registry import SCHEMES
+from support import COVERTLINK, ROOT, covertlink, footage, frames_of, until, write_clip
+
+
+@pytest.fixture(scope="module")
+def long_clip(tmp_path_factory):
+    return write_clip(
+        tmp_path_factory.mktemp("long") / "a.mkv", np.tile(footage(25), (16, 1, 1, 1))
+    )
+
+
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT, source, ignore=lambda folder, names: [
+        name for name in names
+        if folder == str(ROOT) and name not in ("services", "shared", "pyproject.toml", "README.md", "LICENSE")
+    ])  # fmt: skip
+    build = [
+        sys.executable,
+        "-m",
+        "build",
+        "--wheel",
+        "--no-isolation",
+        "--outdir",
+        tmp_path,
+        source,
+    ]
+    subprocess.run(build, check=True, capture_output=True, cwd=tmp_path)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    here = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    where = [sys.executable, "-c", "import covertlink.shared as s; print(s.__file__)"]
+    assert subprocess.check_output(where, text=True, **here).startswith(str(tmp_path / "site"))
+
+    done = covertlink("demo", **here)
+    assert done.returncode == 0, done.stderr
+    assert np.asarray(Image.open(tmp_path / "demo-output/side-by-side.png")).std() > 30
+    for scheme in SCHEMES:
+        folder = tmp_path / "demo-output" / scheme
+        assert json.loads((folder / "result.json").read_text())["metrics"]["secret_psnr_db"] > 30
+        assert len(frames_of(folder / "bob_secret.mp4")) == 35
+
+
+def test_send_saves_the_outputs_and_overwrites_nothing(stack, cover, tmp_path):
+    (payload := tmp_path / "note [b].txt").write_text("meet at noon")
+    words = ["send", cover, "--payload", payload, "--url", stack.url, "--out", tmp_path / "out"]
+    assert covertlink(*words).returncode == 0
+    assert (tmp_path / "out/bob_payload.bin").read_text() == "meet at noon"
+    assert "new or empty folder" in covertlink(*words).stderr
+
+
+def test_errors_are_sentences(stack, cover, tmp_path):
+    nobody = f"http://127.0.0.1:{free_ports()['gateway']}"
+    for words, cause in (
+        (["send", cover, "--url", nobody], "covertlink up"),
+        (["send", __file__, "--url", stack.url], "cannot be decoded"),
+        (["capacity", cover, "--snr", 1000], "snr_db"),
+        (["up", "--port", stack.ports["gateway"], "--data-dir", tmp_path], "in use"),
+        (["demo", "--out", cover.parent], "new or empty"),
+    ):
+        done = covertlink(*words)
+        assert done.returncode == 1 and cause in done.stderr and "Traceback" not in done.stderr
+
+
+def test_capacity_is_the_same_offline(client, cover):
+    assert covertlink("capacity", cover).stdout.startswith(f"{client.capacity(cover).bytes} bytes")
+
+
+def test_a_replaced_key_is_used_at_once(stack, client, cover, secret):
+    keys = KeyFile(stack.data_dir / "keys/link.key")
+    old = keys.read()
+    assert covertlink("key", "replace", "--data-dir", stack.data_dir, input="n\n").returncode == 1
+    assert keys.read() == old
+    assert covertlink("key", "replace", "--data-dir", stack.data_dir, "--yes").returncode == 0
+    assert keys.read().material != old.material
+    assert client.send(cover, secret=secret).bob.status == "complete"
+
+
+@pytest.mark.parametrize("role", ["alice", "channel", "bob"])
+def test_a_killed_service_fails_the_job_with_its_name(stack, client, http, long_clip, cover, role):
+    id = client.submit(long_clip)
+    until(lambda: http.get(f"/v1/transmissions/{id}").json()["progress"] > 0)
+    stack.processes[role].kill()
+    try:
+        with pytest.raises(GatewayError, match=f"(?i){role} is not reachable"):
+            client.wait(id)
+        health = http.get("/healthz")
+        assert health.status_code == 503 and not health.json()["services"][role]["ok"]
+        assert http.get(f"/v1/transmissions/{id}/outputs/bob_cover").status_code == 404
+    finally:
+        stack.processes[role].wait()
+        stack.restart_dead()
+        stack.await_health()
+    assert client.send(cover).status == "done"
+
+
+def test_up_restarts_the_gateway_whose_job_then_finishes_and_leaves_nothing_behind(
+    tmp_path, long_clip
+):
+    port = free_ports()["gateway"]
+    command = [*COVERTLINK, "up", "--port", str(port), "--data-dir", tmp_path]
+
+    def children(pattern=""):
+        found = subprocess.run(
+            ["pgrep", "-P", str(up.pid), "-f", f"serve {pattern}"], capture_output=True
+        )
+        return [int(pid) for pid in found.stdout.split()]
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            assert str(port) in up.stdout.readline()
+            with Client(f"http://127.0.0.1:{port}") as client:
+                id = client.submit(long_clip)
+                until(lambda: list(tmp_path.glob(f"gateway/jobs/{id}/outputs/*")))
+                [gateway] = children("gateway")
+                os.kill(gateway, signal.SIGKILL)
+                until(
+                    lambda: (
+                        children("gateway") not in ([], [gateway]) and not fault_of("gateway", port)
+                    )
+                )
+                assert client.wait(id).metrics.chunks == client.detection_rate()["chunks"] == 80
+            services = children()
+        finally:
+            up.terminate()
+    assert up.returncode == 0 and len(services) == 5
+    for pid in services:
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)

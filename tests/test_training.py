@@ -1,0 +1,99 @@
+import json
+
+import pytest
+import torch
+
+from covertlink.shared.codecs.grid import GridCodec, Posterior
+from covertlink.shared.errors import InputError
+from covertlink.shared.experiments.simulation import Simulation
+from covertlink.shared.media import samples
+from covertlink.shared.training import codec, loop, losses, semcovert
+from covertlink.shared.training.crops import Crops
+from covertlink.shared.weights.store import Weights
+from support import covertlink
+
+SAMPLES = samples.COVER.parent
+
+
+@pytest.fixture(scope="module")
+def crops(tmp_path_factory):
+    return Crops([SAMPLES], tmp_path_factory.mktemp("cache"), 32)
+
+
+def test_the_kl_terms_are_twice_the_gaussian_divergence():
+    generator = torch.Generator().manual_seed(0)
+    fused, cover = (Posterior(*torch.randn(2, 50, generator=generator)) for _ in range(2))
+    p, q = (torch.distributions.Normal(x.mean, (x.log_variance / 2).exp()) for x in (cover, fused))
+    kl = torch.distributions.kl_divergence
+    assert torch.isclose(losses.embedding_kl(fused, cover), 2 * kl(p, q).mean())
+    assert torch.isclose(losses.prior_kl(cover), 2 * kl(p, torch.distributions.Normal(0, 1)).mean())
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(crops, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 5)
+    recipe, cpu, steps = codec.PRESETS["tiny"], torch.device("cpu"), []
+
+    def interrupt(step, *_):
+        steps.append(step)
+        if len(steps) == 12:
+            raise KeyboardInterrupt
+
+    whole = codec.train_codec(recipe, crops, tmp_path / "a.pt", cpu, lambda *_: None)
+    with pytest.raises(KeyboardInterrupt):
+        codec.train_codec(recipe, crops, tmp_path / "b.pt", cpu, interrupt)
+    resumed = codec.train_codec(recipe, crops, tmp_path / "b.pt", cpu, interrupt)
+    assert steps[12] == 11
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
+    with pytest.raises(InputError, match="other settings"):
+        codec.train_codec(
+            recipe.model_copy(update={"seed": 1}), crops, tmp_path / "b.pt", cpu, print
+        )
+
+
+def test_each_loss_term_reaches_the_parts_that_it_should(crops, monkeypatch):
+    """The perceptual network is stood in for, so that the tests need no download."""
+
+    class Stand(torch.nn.MSELoss):
+        pass
+
+    monkeypatch.setattr(semcovert, "PerceptualLoss", Stand)
+    weights = semcovert.LossWeights(adversary=1)
+    recipe = semcovert.PRESETS["tiny"].model_copy(update={"weights": weights})
+    public, covert = semcovert.start_from(GridCodec.load(Weights()), recipe)
+    objective = semcovert.Objective(recipe, public, covert, crops)
+    terms, _ = objective.terms(loop.Draws.at(0, 1))
+    assert set(terms) == {*semcovert.LossWeights.model_fields, "adversary_fit"}
+    parts = {"hider": covert.hider, "extractor": covert.extractor, "willie": objective.adversary}
+
+    def reached(term):
+        def moves(part):
+            grads = torch.autograd.grad(
+                terms[term], list(part.parameters()), None, True, allow_unused=True
+            )
+            return any(grad is not None and grad.any() for grad in grads)
+
+        return {name for name, part in parts.items() if moves(part)}
+
+    assert reached("secret") == reached("perceptual") == {"hider", "extractor"}
+    assert reached("cover") == reached("embedding") == reached("adversary") == {"hider"}
+    assert reached("null") == {"extractor"}
+    assert reached("adversary_fit") == {"willie"}
+    assert reached("log_public") == set()
+
+
+def test_the_command_line_trains_a_codec_a_scheme_and_a_detector(tmp_path, cover, secret):
+    common = ["--data", SAMPLES, "--out", tmp_path]
+    for words in (
+        ["grid", "--preset", "tiny"],
+        ["semcovert", "--preset", "tiny", "--weights", tmp_path, "--adversary", 0.1, "--val", SAMPLES],
+        ["detector", "--scheme", "semcovert", "--weights", tmp_path, "--detector", "energy", "--name", "mine", "--chunks", 200],
+    ):  # fmt: skip
+        done = covertlink("train", *words, *common)
+        assert done.returncode == 0, done.stderr
+    card = json.loads((tmp_path / "semcovert-covert.json").read_text())
+    assert card["scores"]["cover_psnr_db_at_25_db"] > 15 and str(tmp_path) not in card["command"]
+
+    trained = Simulation(tmp_path)
+    stale = trained.send(cover, secret=secret, scheme="semcovert").willie
+    assert stale.verdict == "invalid" and "other weights" in stale.objection
+    assert trained.send(cover, scheme="semcovert", detector="mine").willie.objection is None

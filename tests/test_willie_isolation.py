@@ -1,0 +1,159 @@
+"""Records every byte that reaches Willie's process, by putting a proxy on both of his connections."""
+
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import grpc
+import httpx
+import numpy as np
+import pytest
+
+from covertlink.services.client import Client
+from covertlink.services.probe import fault_of
+from covertlink.services.stack import free_ports
+from covertlink.shared.rpc.calls import connect
+from covertlink.shared.rpc.v1 import channel_pb2, willie_pb2
+from covertlink.shared.schemes.registry import SCHEMES
+from support import COVERTLINK, array_of, until
+
+SEED = 0x1234_5678_9ABC
+
+
+class Proxy(grpc.GenericRpcHandler):
+    def __init__(self, port):
+        self.wire, self.calls = connect(f"127.0.0.1:{port}"), []
+        self.server = grpc.server(ThreadPoolExecutor(8), [self])
+        self.address = f"127.0.0.1:{self.server.add_insecure_port('127.0.0.1:0')}"
+        self.server.start()
+
+    def service(self, details):
+        def forward(requests, context):
+            call = {"method": details.method.split("/")[-1], "start": time.monotonic()}
+            call |= {
+                "metadata": dict(details.invocation_metadata),
+                "requests": list(requests),
+                "replies": [],
+            }
+            self.calls.append(call)
+            for reply in self.wire.stream_stream(details.method)(
+                iter(call["requests"]), wait_for_ready=True
+            ):
+                call["replies"].append(reply)
+                yield reply
+            call["end"] = time.monotonic()
+
+        return grpc.stream_stream_rpc_method_handler(forward)
+
+
+@pytest.fixture(scope="module")
+def tapped(stack, tmp_path_factory):
+    """A Willie and a gateway of our own, beside the shared stack's other three."""
+    ports = stack.ports | {
+        role: port for role, port in free_ports().items() if role in ("willie", "gateway")
+    }
+    proxies = {role: Proxy(ports[role]) for role in ("willie", "channel", "bob")}
+    addresses = {role: f"127.0.0.1:{port}" for role, port in ports.items()}
+    with ExitStack() as running:
+        for role, proxied in (("willie", ["channel"]), ("gateway", ["willie", "bob"])):
+            peers = addresses | {peer: proxies[peer].address for peer in proxied}
+            env = {f"COVERTLINK_{peer.upper()}_ADDRESS": address for peer, address in peers.items()}
+            env |= {
+                "COVERTLINK_PORT": str(ports[role]),
+                "COVERTLINK_DATA_DIR": str(tmp_path_factory.mktemp(role)),
+            }
+            process = running.enter_context(
+                subprocess.Popen([*COVERTLINK, "serve", role], env=os.environ | env)
+            )
+            running.callback(process.terminate)
+            until(lambda role=role: fault_of(role, ports[role]) is None)
+        yield f"http://{addresses['gateway']}", proxies
+    for proxy in proxies.values():
+        proxy.server.stop(0)
+
+
+def overheard(url, proxies, cover, **fields):
+    """What Willie received, with what is random or noisy checked and then blanked out."""
+    for proxy in proxies.values():
+        proxy.calls.clear()
+    with Client(url) as client, httpx.Client(base_url=url, trust_env=False) as http:
+        view = client.send(cover, record=True, willie_snr_db=10, **fields)
+        sent, his, bobs = (
+            array_of(http, view, f"{who}_signal") for who in ("alice", "willie", "bob")
+        )
+        scales = array_of(http, view, "scales")
+    messages = []
+    for call in proxies["willie"].calls:
+        assert set(call["metadata"]) == {"user-agent"}
+        if call["method"] == "Observe":
+            request = willie_pb2.ObserveRequest.FromString(*call["requests"])
+            assert len(bytes.fromhex(request.ticket)) == 16 and f"{SEED:x}" not in request.ticket
+            request.ClearField("ticket")
+            messages.append(request.SerializeToString())
+        else:
+            assert call["method"] in ("Describe", "ListDetectors") and call["requests"] == [b""]
+            messages.append(call["method"])
+
+    [listen] = proxies["channel"].calls
+    for chunk, reply in enumerate(listen["replies"]):
+        signal = channel_pb2.Signal.FromString(reply)
+        assert signal.data == his[chunk].tobytes() != bobs[chunk].tobytes()
+        assert np.var(his[chunk] - sent[chunk]) == pytest.approx(0.1, rel=0.1)
+        assert (signal.header.scale, signal.header.transmission_id) == (scales[chunk], view.id)
+        signal.header.salt = bytes(len(signal.header.salt))
+        signal.data, signal.header.scale, signal.header.transmission_id = b"", 0, ""
+        messages.append(signal.SerializeToString())
+
+    # Nothing reaches him until Alice and Bob are done, so their work cannot show in his timing.
+    [receive] = [call for call in proxies["bob"].calls if call["method"] == "Receive"]
+    [observe] = [call for call in proxies["willie"].calls if call["method"] == "Observe"]
+    assert len(receive["replies"]) == 6 and receive["end"] < observe["start"]
+    return messages, scales
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_willie_gets_the_same_whatever_the_secret_the_seed_or_bobs_snr(
+    tapped, cover, secret, scheme
+):
+    design = {"design_snr_db": 20} if scheme == "keyed" else {}
+    public, public_scales = overheard(*tapped, cover, scheme=scheme, **design)
+    covert, covert_scales = overheard(
+        *tapped,
+        cover,
+        secret=secret,
+        scheme=scheme,
+        seed=SEED,
+        snr_db=31,
+        capacity_ratio=0.5,
+        **design,
+    )
+    assert public == covert
+    assert np.array_equal(public_scales, covert_scales) == (scheme == "keyed")
+
+
+def test_willies_process_loads_nothing_covert(tmp_path):
+    program = """
+import sys
+opened = []
+sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
+from covertlink.services.config import Config
+from covertlink.services.willie.server import Willie
+Willie(Config())
+print(*(m for m in sys.modules if m.startswith("covertlink.shared.schemes.")))
+print(*(path for path in opened if path.endswith((".safetensors", ".key")) and "detectors" not in path))
+"""
+    env = os.environ | {"COVERTLINK_DATA_DIR": str(tmp_path)}
+    output = subprocess.check_output(
+        [sys.executable, "-c", program], env=env, text=True, cwd=tmp_path
+    )
+    modules, files = (line.split() for line in output.splitlines())
+    assert {module.removeprefix("covertlink.shared.schemes.") for module in modules} == {
+        "registry", "keyed", "keyed.public", "semcovert", "semcovert.public", "semcovert.codec",
+    }  # fmt: skip
+    assert {file.rsplit("/", 1)[1] for file in files} == {
+        "grid.safetensors",
+        "semcovert-public.safetensors",
+    }
