@@ -13,6 +13,7 @@ from covertlink.shared.link.channel import AwgnChannel
 from covertlink.shared.link.dither import Dither
 from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.link.signal import Received
+from covertlink.shared.metrics.detection import auc
 from covertlink.shared.schemes.keyed import modulo
 from covertlink.shared.schemes.keyed.cipher import ChunkCipher
 from covertlink.shared.schemes.keyed.layout import Layout
@@ -54,8 +55,9 @@ def test_keyed_traffic_is_at_chance(kind, snr_db):
 @pytest.mark.parametrize("kind", ["moments", "ensemble"])
 def test_without_the_keystream_willie_catches_it(kind, monkeypatch):
     monkeypatch.setattr(ChunkCipher, "keystream", lambda self, count: np.zeros(count, np.uint32))
-    card = trained(kind, keyed_traffic(25)).card
-    assert card.valid and card.test.auc > 0.99
+    fitter = Fitter(keyed_traffic(25), TrainingBrief(name="test", scheme="keyed"))
+    hidden = [label.hidden for _, label in fitter.examples["test"]]
+    assert auc(fitter.test_scores(fitter.train(kind)), hidden) > 0.99
 
 
 def test_a_noiseless_willie_sees_dither_that_is_rounded_another_way(monkeypatch):

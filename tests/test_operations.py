@@ -29,10 +29,10 @@ def long_clip(tmp_path_factory):
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=lambda folder, names: [
-        name for name in names
-        if folder == str(ROOT) and name not in ("services", "shared", "pyproject.toml", "README.md", "LICENSE")
-    ])  # fmt: skip
+    for name in ("services", "shared"):
+        shutil.copytree(ROOT / name, source / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
     build = [
         sys.executable,
         "-m",

@@ -82,13 +82,20 @@ def test_each_loss_term_reaches_the_parts_that_it_should(crops, monkeypatch):
 
 
 def test_the_command_line_trains_a_codec_a_scheme_and_a_detector(tmp_path, cover, secret):
-    common = ["--data", SAMPLES, "--out", tmp_path]
     for words in (
-        ["grid", "--preset", "tiny"],
-        ["semcovert", "--preset", "tiny", "--weights", tmp_path, "--adversary", 0.1, "--val", SAMPLES],
-        ["detector", "--scheme", "semcovert", "--weights", tmp_path, "--detector", "energy", "--name", "mine", "--chunks", 200],
-    ):  # fmt: skip
-        done = covertlink("train", *words, *common)
+        ["grid", "--preset=tiny"],
+        ["semcovert", "--preset=tiny", "--adversary=0.1", "--weights", tmp_path, "--val", SAMPLES],
+        [
+            "detector",
+            "--scheme=semcovert",
+            "--weights",
+            tmp_path,
+            "--detector=energy",
+            "--name=mine",
+            "--chunks=200",
+        ],
+    ):
+        done = covertlink("train", *words, "--data", SAMPLES, "--out", tmp_path)
         assert done.returncode == 0, done.stderr
     card = json.loads((tmp_path / "semcovert-covert.json").read_text())
     assert card["scores"]["cover_psnr_db_at_25_db"] > 15 and str(tmp_path) not in card["command"]

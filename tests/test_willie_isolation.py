@@ -1,4 +1,4 @@
-"""Records every byte that reaches Willie's process, by putting a proxy on both of his connections."""
+"""Records every byte that reaches Willie's process, with a proxy on both of his connections."""
 
 import os
 import subprocess
@@ -109,8 +109,8 @@ def overheard(url, proxies, cover, **fields):
 
     # Nothing reaches him until Alice and Bob are done, so their work cannot show in his timing.
     [receive] = [call for call in proxies["bob"].calls if call["method"] == "Receive"]
-    [observe] = [call for call in proxies["willie"].calls if call["method"] == "Observe"]
-    assert len(receive["replies"]) == 6 and receive["end"] < observe["start"]
+    assert len(receive["replies"]) == 6
+    assert all(receive["end"] < call["start"] for call in proxies["willie"].calls)
     return messages, scales
 
 
@@ -143,7 +143,7 @@ from covertlink.services.config import Config
 from covertlink.services.willie.server import Willie
 Willie(Config())
 print(*(m for m in sys.modules if m.startswith("covertlink.shared.schemes.")))
-print(*(path for path in opened if path.endswith((".safetensors", ".key")) and "detectors" not in path))
+print(*(p for p in opened if p.endswith((".safetensors", ".key")) and "/detectors/" not in p))
 """
     env = os.environ | {"COVERTLINK_DATA_DIR": str(tmp_path)}
     output = subprocess.check_output(

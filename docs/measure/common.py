@@ -1,4 +1,4 @@
-"""What the measuring scripts share. Each takes the data folder and writes docs/results/NAME.json."""
+"""What the measuring scripts share. Each takes a data folder, and writes to docs/results."""
 
 import json
 import platform

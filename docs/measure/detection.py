@@ -1,4 +1,4 @@
-"""Every detector, trained afresh for each row: detection.py DATA semcovert|keyed|adversarial [WEIGHTS].
+"""Detectors trained afresh for each row: detection.py DATA semcovert|keyed|adversarial [WEIGHTS].
 
 They train on ucf101/train, calibrate on ucf101/val and are tested on ucf101/test.
 """
@@ -63,7 +63,10 @@ def rows(signals, snr_db, about, kinds=KINDS, **brief):
             row |= card.test.model_dump(exclude={"roc"})
             row["auc_by_transmission_label"] = auc(fitter.test_scores(detector), covert)
             row["pooled_p_error"] = {error.chunks: error.p_error for error in card.pooled}
-        print(*(row.get(k) for k in (*about, "snr_db", "knowledge", "null", "detector", "auc")), flush=True)
+        print(
+            *(row.get(k) for k in (*about, "snr_db", "knowledge", "null", "detector", "auc")),
+            flush=True,
+        )
         yield row
 
 

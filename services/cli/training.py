@@ -1,5 +1,6 @@
 """`covertlink train`."""
 
+import re
 import shlex
 import sys
 from collections.abc import Callable
@@ -149,7 +150,7 @@ def _command() -> str:
     """As typed, for the card."""
     from covertlink.shared.media.folders import portable
 
-    words = [portable(Path(word)) if word.startswith("/") else word for word in sys.argv[1:]]
+    words = [re.sub(r"(?:^|(?<==))/.*", lambda m: portable(Path(m[0])), w) for w in sys.argv[1:]]
     return shlex.join(["covertlink", *words])
 
 

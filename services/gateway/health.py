@@ -30,6 +30,8 @@ def get_health(gateway: Gateway, response: Response) -> Health:
     with ThreadPoolExecutor(len(NAMES)) as pool:
         services = dict(zip(NAMES, pool.map(partial(_ask, gateway.peers), NAMES), strict=True))
     health = Health(ok=all(service.ok for service in services.values()), services=services)
+    if health.ok:
+        gateway.peers.detectors()  # So that a submission finds them remembered.
     response.status_code = 200 if health.ok else 503
     return health
 

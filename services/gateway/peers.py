@@ -33,6 +33,7 @@ class Peers:
         self.channel = channel_pb2_grpc.ChannelStub(wires["channel"])
         self.bob = bob_pb2_grpc.BobStub(wires["bob"])
         self.willie = willie_pb2_grpc.WillieStub(wires["willie"])
+        self._cards: list[DetectorCard] = []
 
     def describe(self, role: str, wait: bool = False) -> link_pb2.Description:
         with blaming(NAMES[role]):
@@ -43,16 +44,18 @@ class Peers:
             )
         return description
 
-    def await_all(self) -> link_pb2.Description:
-        """Waits until all four can work, and returns Alice's description."""
-        return {role: self.describe(role, wait=True) for role in NAMES}["alice"]
-
     def detectors(self) -> list[DetectorCard]:
         with blaming("Willie"):
             reply = self.willie.ListDetectors(
                 willie_pb2.ListDetectorsRequest(), timeout=RESTART_S, wait_for_ready=True
             )
-        return [DetectorCard.model_validate_json(card) for card in reply.cards]
+        self._cards = [DetectorCard.model_validate_json(card) for card in reply.cards]
+        return self._cards
+
+    def remembered_detector(self, scheme: str, name: str) -> DetectorCard:
+        """Asks Willie only about an unknown name: a call would start his clock on Alice's work."""
+        known = (card for card in self._cards if (card.scheme, card.name) == (scheme, name))
+        return next(known, None) or self.detector(scheme, name)
 
     def detector(self, scheme: str, name: str) -> DetectorCard:
         cards = {card.name: card for card in self.detectors() if card.scheme == scheme}

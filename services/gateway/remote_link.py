@@ -29,7 +29,9 @@ class RemoteLink:
     ) -> None:
         self.peers, self.calls, self.timeout_s = peers, calls, timeout_s
         self.scheme, self.record = scheme, record
-        self._alice = peers.await_all()
+        self._alice = peers.describe("alice", wait=True)
+        for role in ("channel", "bob"):  # Willie hears nothing until those three have finished.
+            peers.describe(role, wait=True)
         self._key_id = self._alice.key_id if scheme_named(scheme).uses_key else ""
         self.tickets = channel_pb2.Tickets()
         """Willie's is the last of the listeners'."""

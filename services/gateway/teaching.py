@@ -62,7 +62,8 @@ def teach(peers: Peers, run: Run) -> tuple[DetectorCard, list[Tally]]:
     link.open(Tap(settings.snr_db, settings.seed))
     for sent, _ in enumerate(link.dispatch(orders()), 1):
         run.advance(sent / len(traffic) / 2)
+    peers.describe("willie", wait=True)
     request.ticket = link.tickets.listeners[-1]
     for news in run.calls.start("willie", peers.willie.Train, timeout_s, request):
         run.advance((1 + news.fraction) / 2)
-    return DetectorCard.model_validate_json(news.card), []
+    return peers.detector(settings.scheme, brief.name), []

@@ -43,7 +43,7 @@ class TransmissionForm(CoverForm):
 @router.post("/transmissions", status_code=202)
 def submit_transmission(form: Annotated[TransmissionForm, Multipart], gateway: Gateway) -> Accepted:
     settings = form.settings()
-    check_detector(gateway.peers.detector(settings.scheme, settings.detector))
+    check_detector(gateway.peers.remembered_detector(settings.scheme, settings.detector))
     with gateway.transmissions.submission(settings) as (id, inputs):
         cover = keep_video(form.cover, inputs / "cover", "cover")
         secret = None

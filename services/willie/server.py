@@ -10,7 +10,7 @@ import grpc
 from pydantic import ValidationError
 
 from covertlink.services.config import Config
-from covertlink.shared.detectors.cards import DetectorCard, TrainingBrief
+from covertlink.shared.detectors.cards import TrainingBrief
 from covertlink.shared.detectors.fitting import Fitter
 from covertlink.shared.detectors.labels import SPLITS, Label, Split
 from covertlink.shared.detectors.trained import DetectorShelf, Watch
@@ -83,7 +83,7 @@ class Willie(willie_pb2_grpc.WillieServicer):
         for fraction in iter(news.get, None):
             yield willie_pb2.TrainProgress(fraction=fraction)
         if not ended.is_set():
-            yield willie_pb2.TrainProgress(fraction=1, card=training.result().model_dump_json())
+            training.result()
 
     def _train(
         self,
@@ -92,7 +92,7 @@ class Willie(willie_pb2_grpc.WillieServicer):
         labels: list[Label],
         news: "queue.SimpleQueue[float | None]",
         ended: threading.Event,
-    ) -> DetectorCard:
+    ) -> None:
         def progress(fraction: float) -> None:
             if ended.is_set():
                 raise CancelledError
@@ -102,7 +102,6 @@ class Willie(willie_pb2_grpc.WillieServicer):
         detector = Fitter(traffic, brief, self.weights.device, progress).train(brief.kind)
         progress(1)
         self.shelf.add(detector)
-        return detector.card
 
 
 def serve(config: Config) -> None:

@@ -12,7 +12,7 @@ from covertlink.shared.experiments.capacity import Capacity, capacity_of
 from covertlink.shared.experiments.link import Dispatch, Order, Recovery, Sighting, Tap
 from covertlink.shared.experiments.results import Result
 from covertlink.shared.experiments.settings import Settings
-from covertlink.shared.experiments.transmission import Transmission
+from covertlink.shared.experiments.transmission import Transmission, check_detector
 from covertlink.shared.link.channel import AwgnChannel
 from covertlink.shared.link.signal import Received
 from covertlink.shared.media.folders import require_empty
@@ -87,6 +87,7 @@ class Simulation:
         )
         id = uuid.uuid4().hex if chosen.seed is None else "simulation"
         link = LocalLink(chosen, self.weights, self.shelf)
+        check_detector(link.detector_card(chosen.detector))
         return transmission.run(id, link, folder, lambda fraction: None)
 
     def capacity(self, cover: Path | str, **settings: object) -> Capacity:

@@ -59,8 +59,6 @@ class Transmission:
         assert settings.willie_snr_db is not None
         seeds = np.random.default_rng(settings.seed).integers(2**63, size=3).tolist()
         taps = Tap(settings.snr_db, seeds[0]), Tap(settings.willie_snr_db, seeds[1])
-        cards = [link.detector_card(name) for name in detectors_for(settings)]
-        check_detector(cards[0])
         bobs, willies, cosines, powers, scores = MeanPsnr(), MeanPsnr(), [], [], []
 
         with Outputs(folder, settings.record) as outputs:
@@ -77,6 +75,7 @@ class Transmission:
             delivery = courier.finish(outputs)
             outputs.close()  # From here on, the work is the same with a secret and without.
 
+            cards = [link.detector_card(name) for name in detectors_for(settings)]
             truths = grouped(self.cover.frames(), CHUNK_FRAMES)
             sightings = link.to_willie([card.name for card in cards])
             for index, (seen, truth) in enumerate(zip(sightings, truths, strict=True)):

@@ -36,7 +36,7 @@ class LossWeights(BaseModel, frozen=True):
     embedding: float = 0.005
     null: float = 1
 
-    log_public: float = 0.5
+    log_public: float = 0.65
     log_cover: float = 1
     log_secret: float = 0.9
     presence: float = 0.3
@@ -60,7 +60,7 @@ class SemCovertRecipe(Recipe, frozen=True):
 
 
 PRESETS = {
-    "default": SemCovertRecipe(steps=7500, batch=14),
+    "default": SemCovertRecipe(steps=11_000, batch=14),
     "paper": SemCovertRecipe(
         steps=100_000,
         model=HidingConfig(width=96, depth=4, separable=False),

@@ -58,12 +58,10 @@ class TrainRequest(_message.Message):
     def __init__(self, ticket: _Optional[str] = ..., brief: _Optional[str] = ..., labels: _Optional[_Iterable[_Union[Label, _Mapping]]] = ...) -> None: ...
 
 class TrainProgress(_message.Message):
-    __slots__ = ("fraction", "card")
+    __slots__ = ("fraction",)
     FRACTION_FIELD_NUMBER: _ClassVar[int]
-    CARD_FIELD_NUMBER: _ClassVar[int]
     fraction: float
-    card: str
-    def __init__(self, fraction: _Optional[float] = ..., card: _Optional[str] = ...) -> None: ...
+    def __init__(self, fraction: _Optional[float] = ...) -> None: ...
 
 class ListDetectorsRequest(_message.Message):
     __slots__ = ()

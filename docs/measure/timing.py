@@ -1,0 +1,71 @@
+"""Whether the arrival times of keyed chunks tell Willie anything: timing.py DATA.
+
+Willie's real service runs in this process, beside the other four, with a clock on his input.
+"""
+
+import signal
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from common import paired_test_clips, write
+from scipy.stats import mannwhitneyu
+
+from covertlink.services.client import Client
+from covertlink.services.config import Config
+from covertlink.services.stack import Stack
+from covertlink.services.willie import server as willie
+from covertlink.shared.metrics.detection import detection
+from covertlink.shared.rpc import calls
+
+ROUNDS = 2
+arrivals, listen = [], calls.listen
+
+
+def clocked(*arguments):
+    arrivals.append([time.perf_counter()])
+    for chunk in listen(*arguments):
+        arrivals[-1].append(time.perf_counter())
+        yield chunk
+
+
+def drive(stack):
+    stack.processes.pop("willie").wait()
+    stack.await_health()
+    client, pairs = Client(stack.url), paired_test_clips()
+    plan = [(clip, covert) for clip in range(len(pairs)) for covert in (False, True)] * ROUNDS
+    clips, covert = np.random.default_rng(0).permutation(plan).T
+    for clip, hides in [(0, True), *zip(clips, covert, strict=True)]:
+        client.send(pairs[clip][0], secret=pairs[clip][1] if hides else None, scheme="keyed")
+    gaps = [np.diff(times) for times in arrivals[1:]]  # The first was a warm-up.
+    statistics = {
+        "wait for the first chunk": [gap[0] for gap in gaps],
+        "mean gap": [gap[1:].mean() for gap in gaps],
+        "largest gap": [gap[1:].max() for gap in gaps],
+        "spread of the gaps": [gap[1:].std() for gap in gaps],
+    }
+    rows = []
+    for name, values in statistics.items():
+        found, values = detection(values, covert, clips), np.array(values)
+        row = {"statistic": name, "transmissions": len(values), "auc": found.auc}
+        row["intervals"] = found.intervals
+        row["p_value"] = mannwhitneyu(values[covert == 1], values[covert == 0]).pvalue
+        rows.append(row)
+    write("timing", rows)
+
+
+if __name__ == "__main__":
+    calls.listen = clocked
+    with (
+        tempfile.TemporaryDirectory() as data,
+        Stack(Path(data)) as stack,
+        ThreadPoolExecutor() as pool,
+    ):
+        stack.processes["willie"].kill()
+        address = f"127.0.0.1:{stack.ports['channel']}"
+        driving = pool.submit(drive, stack)
+        driving.add_done_callback(lambda _: signal.raise_signal(signal.SIGTERM))
+        willie.serve(Config(port=stack.ports["willie"], channel_address=address, data_dir=data))
+        driving.result()
