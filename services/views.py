@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from covertlink.shared.detectors import cards
-from covertlink.shared.experiments.results import Documented, Metrics, Opinion
+from covertlink.shared.experiments.results import Documented, Metrics, Opinion, Swatch
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.schemes.courier import Delivery
 from covertlink.shared.schemes.registry import scheme_named
@@ -42,6 +42,8 @@ class TransmissionView(JobView):
     willie: Opinion | None = None
     willie_plain: Opinion | None = None
     """On a scheme that dithers: the view of a Willie who expects no dither."""
+    legend: list[Swatch] = Field(default_factory=list)
+    """A segmentation's classes, in the order of their numbers."""
 
 
 class TransmissionPage(Documented):

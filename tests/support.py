@@ -16,7 +16,9 @@ from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.link.signal import Header
 from covertlink.shared.media import samples
 from covertlink.shared.media.reading import open_video
+from covertlink.shared.schemes.registry import SCHEMES
 
+VIDEO_SCHEMES = [name for name, scheme in SCHEMES.items() if scheme.hides_files]
 ROOT = Path(__file__).parent.parent
 COVERTLINK = [sys.executable, "-P", "-m", "covertlink.services.cli"]
 

@@ -16,8 +16,16 @@ from covertlink.services.client import Client, GatewayError
 from covertlink.services.probe import fault_of
 from covertlink.services.stack import free_ports
 from covertlink.shared.schemes.keys import KeyFile
-from covertlink.shared.schemes.registry import SCHEMES
-from support import COVERTLINK, ROOT, covertlink, footage, frames_of, until, write_clip
+from support import (
+    COVERTLINK,
+    ROOT,
+    VIDEO_SCHEMES,
+    covertlink,
+    footage,
+    frames_of,
+    until,
+    write_clip,
+)
 
 
 @pytest.fixture(scope="module")
@@ -52,10 +60,11 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     done = covertlink("demo", **here)
     assert done.returncode == 0, done.stderr
     assert np.asarray(Image.open(tmp_path / "demo-output/side-by-side.png")).std() > 30
-    for scheme in SCHEMES:
+    for scheme in VIDEO_SCHEMES:
         folder = tmp_path / "demo-output" / scheme
         assert json.loads((folder / "result.json").read_text())["metrics"]["secret_psnr_db"] > 30
         assert len(frames_of(folder / "bob_secret.mp4")) == 35
+    assert len(frames_of(tmp_path / "demo-output/dualpath/bob_depth.mp4")) == 50
 
 
 def test_send_saves_the_outputs_and_overwrites_nothing(stack, cover, tmp_path):

@@ -10,8 +10,7 @@ from covertlink.shared.errors import InputError
 from covertlink.shared.media import samples
 from covertlink.shared.media.reading import open_video
 from covertlink.shared.schemes.keys import KeyFile
-from covertlink.shared.schemes.registry import SCHEMES
-from support import array_of, footage, frames_of, psnr_db, until, write_clip
+from support import VIDEO_SCHEMES, array_of, footage, frames_of, psnr_db, until, write_clip
 
 
 def test_health_and_openapi(http):
@@ -22,7 +21,7 @@ def test_health_and_openapi(http):
     assert {"cover", "secret", "snr_db"} <= set(schemas["TransmissionForm"]["properties"])
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", VIDEO_SCHEMES)
 def test_a_secret_crosses_and_the_signals_obey_theory(client, http, cover, secret, scheme):
     view = client.send(cover, secret=secret, scheme=scheme, willie_snr_db=10, record=True)
     assert view.bob.status == "complete" and view.bob.found_chunks == view.hidden_chunks != []
@@ -46,7 +45,7 @@ def test_a_secret_crosses_and_the_signals_obey_theory(client, http, cover, secre
     assert abs(np.corrcoef((bobs - sent).ravel(), (willies - sent).ravel())[0, 1]) < 0.025
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", VIDEO_SCHEMES)
 def test_without_a_secret_bob_reports_none(client, http, cover, scheme):
     view = client.send(cover, scheme=scheme, snr_db=15)
     assert (view.bob.status, view.hidden_chunks, view.metrics.secret_psnr_db) == ("none", [], None)
@@ -64,7 +63,7 @@ def test_the_services_and_the_simulation_agree(client, simulation, cover, secret
 
 
 @pytest.mark.parametrize(("size", "count"), [((1920, 1080), 6), ((161, 97), 7)])
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", VIDEO_SCHEMES)
 def test_any_size_comes_back_as_it_went(client, tmp_path, secret, scheme, size, count):
     clip = write_clip(tmp_path / "a.mkv", footage(count, size), fps=12)
     view = client.send(clip, secret=secret, scheme=scheme)
@@ -73,7 +72,7 @@ def test_any_size_comes_back_as_it_went(client, tmp_path, secret, scheme, size, 
     assert view.bob.status == "complete" and view.metrics.cover_psnr_db > 23
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", VIDEO_SCHEMES)
 def test_a_one_pixel_image_is_a_cover(client, tmp_path, scheme):
     Image.new("RGB", (1, 1), "teal").save(tmp_path / "a.png")
     assert client.send(tmp_path / "a.png", scheme=scheme).metrics.frames == 1
@@ -104,7 +103,7 @@ def test_the_stated_capacity_is_exact(client, cover, tmp_path):
     assert client.download(view.id, "bob_payload", tmp_path / "got").read_bytes() == data[:-1]
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", VIDEO_SCHEMES)
 def test_a_long_secret_is_refused_or_trimmed(client, cover, scheme):
     fields = {"secret": samples.COVER, "scheme": scheme, "capacity_ratio": 0.5}
     with pytest.raises(InputError, match=r"at least \d+ frames.*trim_secret"):

@@ -27,7 +27,9 @@ def test_every_detector_ships_valid_for_the_shipped_sender(scheme):
     models = SCHEMES[scheme].sender(Weights(), Key.generate()).models
     cards = [card for card in DetectorShelf().cards() if card.scheme == scheme]
     assert {card.name for card in cards} >= set(KINDS)
-    assert [card.objection(25, models) for card in cards] == [None] * len(cards)
+    assert [card.objection(snr, models) for card in cards for snr in (-5, 25)] == [None] * 2 * len(
+        cards
+    )
     assert not any(card.demonstration for card in cards)
 
 

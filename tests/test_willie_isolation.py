@@ -109,7 +109,7 @@ def overheard(url, proxies, cover, **fields):
 
     # Nothing reaches him until Alice and Bob are done, so their work cannot show in his timing.
     [receive] = [call for call in proxies["bob"].calls if call["method"] == "Receive"]
-    assert len(receive["replies"]) == 6
+    assert len(receive["replies"]) == view.metrics.chunks
     assert all(receive["end"] < call["start"] for call in proxies["willie"].calls)
     return messages, scales
 
@@ -123,15 +123,15 @@ def test_willie_gets_the_same_whatever_the_secret_the_seed_or_bobs_snr(
     covert, covert_scales = overheard(
         *tapped,
         cover,
-        secret=secret,
         scheme=scheme,
         seed=SEED,
         snr_db=31,
         capacity_ratio=0.5,
+        **({"secret": secret} if SCHEMES[scheme].hides_files else {"covert": True}),
         **design,
     )
     assert public == covert
-    assert np.array_equal(public_scales, covert_scales) == (scheme == "keyed")
+    assert np.array_equal(public_scales, covert_scales) == (scheme != "semcovert")
 
 
 def test_willies_process_loads_nothing_covert(tmp_path):
@@ -152,8 +152,10 @@ print(*(p for p in opened if p.endswith((".safetensors", ".key")) and "/detector
     modules, files = (line.split() for line in output.splitlines())
     assert {module.removeprefix("covertlink.shared.schemes.") for module in modules} == {
         "registry", "keyed", "keyed.public", "semcovert", "semcovert.public", "semcovert.codec",
+        "dualpath", "dualpath.public", "dualpath.decoder",
     }  # fmt: skip
     assert {file.rsplit("/", 1)[1] for file in files} == {
+        "dualpath-public.safetensors",
         "grid.safetensors",
         "semcovert-public.safetensors",
     }

@@ -11,7 +11,7 @@ from covertlink.shared.rpc import calls, server
 from covertlink.shared.rpc.headers import header_message, read_header
 from covertlink.shared.rpc.parts import join, split
 from covertlink.shared.rpc.v1 import alice_pb2, alice_pb2_grpc, channel_pb2, channel_pb2_grpc
-from covertlink.shared.rpc.v1.link_pb2 import Description
+from covertlink.shared.rpc.v1.link_pb2 import Classes, Description
 from covertlink.shared.schemes.keys import KeyFile
 from covertlink.shared.schemes.registry import SCHEMES, scheme_named
 from covertlink.shared.weights.store import Weights
@@ -23,12 +23,16 @@ class Alice(alice_pb2_grpc.AliceServicer):
         self.keys = KeyFile(config.key_path)
         self.keys.create_if_missing()
         key = self.keys.read()
-        self.models = {name: s.sender(self.weights, key).models for name, s in SCHEMES.items()}
+        self.senders = {name: scheme.sender(self.weights, key) for name, scheme in SCHEMES.items()}
         self.channel = channel_pb2_grpc.ChannelStub(calls.connect(config.channel_address))
 
     def describe(self) -> Description:
-        device = str(self.weights.device)
-        return Description(device=device, key_id=self.keys.read().id, models=self.models)
+        return Description(
+            device=str(self.weights.device),
+            key_id=self.keys.read().id,
+            models={name: sender.models for name, sender in self.senders.items()},
+            classes={name: Classes(names=sender.classes) for name, sender in self.senders.items()},
+        )
 
     @server.streaming
     def Transmit(

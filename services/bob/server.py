@@ -33,11 +33,12 @@ class Bob(bob_pb2_grpc.BobServicer):
         scheme = scheme_named(request.scheme)
         public = scheme.public_receiver(self.weights)
         covert = scheme.covert_receiver(self.weights, self.keys.pinned(request.key_id))
+        announced = set(request.announced_chunks)
         for chunk in calls.listen(self.channel, request.ticket, context):
             yield from split(
                 bob_pb2.Recovery(chunk=chunk.header.chunk),
                 cover=public.decode(chunk),
-                cargo=covert.extract(chunk),
+                cargo=covert.extract(chunk, chunk.header.chunk in announced),
                 signal=chunk.signal if request.record else None,
             )
 

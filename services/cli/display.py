@@ -31,8 +31,8 @@ def show_results(views: Mapping[str, "TransmissionView"]) -> None:
         metrics = view.metrics
         table.add_row(
             title,
-            f"{metrics.cover_psnr_db:.1f} dB",
-            "" if metrics.secret_psnr_db is None else f"{metrics.secret_psnr_db:.1f} dB",
+            "classes" if view.legend else _decibels(metrics.cover_psnr_db),
+            "depth" if "bob_depth" in view.outputs else _decibels(metrics.secret_psnr_db),
             f"{len(view.hidden_chunks or [])} of {metrics.chunks}",
             view.bob.status + (", trimmed" if view.bob.trimmed else ""),
             str(sum(score > 0 for score in view.willie.scores)),
@@ -46,3 +46,7 @@ def show_results(views: Mapping[str, "TransmissionView"]) -> None:
             "keyed assumes a shared key, a known SNR and a link on which everyone dithers. "
             "Willie can see the dither, but not whether it carries anything."
         )
+
+
+def _decibels(value: float | None) -> str:
+    return "" if value is None else f"{value:.1f} dB"

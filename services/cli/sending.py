@@ -7,7 +7,9 @@ import typer
 
 Url = Annotated[str, typer.Option(envvar="COVERTLINK_URL", help="The gateway.")]
 Cover = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A video or an image.")]
-Scheme = Annotated[str | None, typer.Option(help="semcovert or keyed.", show_default="keyed")]
+Scheme = Annotated[
+    str | None, typer.Option(help="keyed, semcovert or dualpath.", show_default="keyed")
+]
 Snr = Annotated[float, typer.Option("--snr", help="Bob's SNR, in dB.")]
 DesignSnr = Annotated[
     float | None,
@@ -29,6 +31,7 @@ def send(
         Path | None, typer.Option(help="A new or empty folder.", show_default="covertlink-ID")
     ] = None,
     scheme: Scheme = None,
+    covert: Annotated[bool, typer.Option(help="dualpath: take the Stego path.")] = False,
     codec: Annotated[str | None, typer.Option(show_default="the scheme's best")] = None,
     snr_db: Snr = 25,
     willie_snr_db: Annotated[

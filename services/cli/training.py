@@ -81,9 +81,54 @@ def semcovert(
 
 
 @app.command()
+def dualpath(
+    data: Annotated[
+        Path,
+        typer.Option(
+            exists=True, file_okay=False, help="Cityscapes, or a folder of image/ label/ depth/."
+        ),
+    ],
+    out: Out = Path("runs"),
+    val: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            help="Scenes for the card's scores.",
+            show_default="a held-out tenth",
+        ),
+    ] = None,
+    preset: Annotated[
+        str, typer.Option(help="default, paper, reduced, tiny, a baseline or an ablation.")
+    ] = "default",
+    classes: Annotated[
+        str, typer.Option(help="nyuv2, or names with commas between.", show_default="numbered")
+    ] = "",
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Of the retraining.", show_default="the preset's")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Train the dual-path encoder and its two decoders. The same command again resumes it."""
+    from covertlink.shared.errors import InputError
+    from covertlink.shared.training.dualpath.recipes import PRESETS
+    from covertlink.shared.training.dualpath.run import train_dualpath
+    from covertlink.shared.training.dualpath.scenes import NYUV2_CLASSES
+
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset '{preset}': choose from {', '.join(PRESETS)}.")
+    base = PRESETS[preset]
+    warm_up = base.warm_up.model_copy(update={"seed": seed})
+    recipe = base.varied(steps=steps or base.steps, seed=seed, warm_up=warm_up)
+    listed = [name.strip() for name in classes.split(",") if name.strip()]
+    names = NYUV2_CLASSES if classes == "nyuv2" else listed
+    _train("dualpath", [data], out, val, lambda run: train_dualpath(run, recipe, names))
+
+
+@app.command()
 def detector(
     data: Data,
-    scheme: Annotated[str, typer.Option(help="semcovert or keyed.")],
+    scheme: Annotated[str, typer.Option(help="keyed, semcovert or dualpath.")],
     kinds: Annotated[
         list[str] | None,
         typer.Option(

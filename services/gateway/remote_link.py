@@ -39,6 +39,9 @@ class RemoteLink:
     def models(self) -> str:
         return self._alice.models[self.scheme]
 
+    def classes(self) -> Sequence[str]:
+        return self._alice.classes[self.scheme].names
+
     def detector_card(self, name: str) -> DetectorCard:
         return self.peers.detector(self.scheme, name)
 
@@ -60,7 +63,8 @@ class RemoteLink:
 
         def report() -> Dispatch:
             message, arrays = next(reports)
-            figures = message.header.scale, message.cosine, message.power
+            cosine = message.cosine if message.HasField("cosine") else None
+            figures = message.header.scale, cosine, message.power
             return Dispatch(waiting.popleft(), *figures, arrays.optional("signal"))
 
         for order in orders:
@@ -79,7 +83,7 @@ class RemoteLink:
         alice.finish()
 
     def to_bob(
-        self, orders: Iterable[Order], bob: Tap, willie: Tap
+        self, orders: Iterable[Order], bob: Tap, willie: Tap, announced: Sequence[int]
     ) -> Iterator[tuple[Dispatch, Recovery]]:
         self.open(willie, bob)
         request = bob_pb2.ReceiveRequest(
@@ -87,13 +91,15 @@ class RemoteLink:
             scheme=self.scheme,
             key_id=self._key_id,
             record=self.record,
+            announced_chunks=announced,
         )
         recoveries = join(self.calls.start("bob", self.peers.bob.Receive, self.timeout_s, request))
         for sent in self.dispatch(orders):
             if (recovery := next(recoveries, None)) is None:
                 raise PeerError("Bob's chunks ended early.")
             arrays = recovery[1]
-            cover = arrays.one("cover", np.uint8, sent.order.cover.shape)
+            shape = sent.order.cover.shape[: 3 if self.classes() else 4]
+            cover = arrays.one("cover", np.uint8, shape)
             yield sent, Recovery(cover, arrays.all("cargo"), arrays.optional("signal"))
         if next(recoveries, None):
             raise PeerError("Bob returned more chunks than were sent.")

@@ -19,7 +19,12 @@ from covertlink.shared.experiments.capacity import Capacity, capacity_of
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.experiments.transmission import Transmission, check_detector
 
-MEDIA_TYPES = {"mp4": "video/mp4", "zip": "application/zip", "sigmf": "application/x-tar"}
+MEDIA_TYPES = {
+    "mp4": "video/mp4",
+    "png": "image/png",
+    "zip": "application/zip",
+    "sigmf": "application/x-tar",
+}
 
 router = APIRouter(prefix="/v1", tags=["transmissions"])
 Multipart = Form(media_type="multipart/form-data")
@@ -87,7 +92,7 @@ def download_output(
     id: str,
     name: str,
     gateway: Gateway,
-    format: Literal["mp4", "npy", "sigmf", "bin", "zip"] | None = None,
+    format: Literal["mp4", "png", "npy", "sigmf", "bin", "zip"] | None = None,
 ) -> FileResponse:
     view = get_transmission(id, gateway)
     if name not in view.outputs:
@@ -109,7 +114,7 @@ def download_output(
         media_type=MEDIA_TYPES.get(suffix, "application/octet-stream"),
         background=cleanup,
         filename=path.name,
-        content_disposition_type="inline" if suffix == "mp4" else "attachment",
+        content_disposition_type="inline" if suffix in ("mp4", "png") else "attachment",
     )
 
 

@@ -59,7 +59,7 @@ def to_symbols(latent: Tensor) -> Tensor:
 
 def from_symbols(symbols: Tensor, grid: tuple[int, int]) -> Tensor:
     """(N, symbols) to (N, h, w, 32)."""
-    return symbols.unflatten(1, (SYMBOLS_PER_BLOCK, *grid)).permute(0, 2, 3, 1).contiguous()
+    return symbols.reshape(-1, SYMBOLS_PER_BLOCK, *grid).permute(0, 2, 3, 1).contiguous()
 
 
 def convolve(convolution: nn.Module, features: Tensor) -> Tensor:

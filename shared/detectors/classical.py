@@ -103,7 +103,8 @@ class Similarity(StatisticsDetector):
     def _profile(chunk: Received) -> Values:
         levels: Values = np.log(np.abs(planes(chunk).numpy()).mean((1, 2)) + _TINY)
         levels -= levels.mean()
-        return levels / (np.linalg.norm(levels) + _TINY)
+        levels /= np.linalg.norm(levels) + _TINY
+        return levels
 
 
 class Moments(StatisticsDetector):

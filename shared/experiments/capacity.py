@@ -13,11 +13,12 @@ class Capacity(Documented):
     """Those that `capacity_ratio` lets carry the secret."""
     bytes_per_chunk: int | None
     bytes: int | None
-    """The largest payload. Null for a scheme that hides five frames a chunk, not bytes."""
+    """The largest payload. Null for a scheme that hides pictures, not bytes."""
 
 
 def capacity_of(video: Video, settings: Settings) -> Capacity:
-    cover = geometry_of(video)
+    assert settings.codec
+    cover = geometry_of(video, settings.codec)
     consignment = Consignment(
         cover, capacity_ratio=settings.capacity_ratio, design_snr_db=settings.design_snr_db
     )

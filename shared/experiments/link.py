@@ -33,7 +33,7 @@ class Dispatch:
 
     order: Order
     scale: float
-    cosine: float
+    cosine: float | None
     power: float
     signal: Symbols | None
 
@@ -59,12 +59,18 @@ class Link(Protocol):
     def models(self) -> str:
         """The hash of Alice's weights."""
 
+    def classes(self) -> Sequence[str]:
+        """Those of her segmentation, if that is what she sends."""
+
     def detector_card(self, name: str) -> DetectorCard: ...
 
     def to_bob(
-        self, orders: Iterable[Order], bob: Tap, willie: Tap
+        self, orders: Iterable[Order], bob: Tap, willie: Tap, announced: Sequence[int]
     ) -> Iterator[tuple[Dispatch, Recovery]]:
-        """Sends every chunk. Willie's copy is held back, so that its timing tells him nothing."""
+        """Sends every chunk. Willie's copy is held back, so that its timing tells him nothing.
+
+        Bob alone is told that the `announced` chunks hide something.
+        """
 
     def to_willie(self, detectors: Sequence[str]) -> Iterator[Sighting]:
         """Releases Willie's copy."""

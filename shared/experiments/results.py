@@ -15,9 +15,9 @@ class Metrics(Documented):
     frames: int
     chunks: int
     symbols_per_chunk: int
-    cover_psnr_db: float
-    """Of Bob's cover."""
-    willie_cover_psnr_db: float
+    cover_psnr_db: float | None
+    """Of Bob's cover. Null for a scheme that sends a segmentation."""
+    willie_cover_psnr_db: float | None
     secret_psnr_db: float | None
     """On its unpadded area. Lost frames count as mid-grey."""
     secret_loss_rate: float | None
@@ -41,6 +41,12 @@ class Opinion(Documented):
     """Why the verdict is `invalid`."""
 
 
+class Swatch(Documented):
+    name: str
+    colour: str
+    """#rrggbb."""
+
+
 class Result(Documented):
     hidden_chunks: list[int]
     """The true indices."""
@@ -49,5 +55,7 @@ class Result(Documented):
     willie: Opinion
     willie_plain: Opinion | None
     """On a scheme that dithers: the view of a Willie who expects no dither."""
+    legend: list[Swatch]
+    """A segmentation's classes, in the order of their numbers."""
     outputs: dict[str, list[str]]
     """The formats of each output, the default first."""

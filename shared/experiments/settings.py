@@ -15,6 +15,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     scheme: str = Field(DEFAULT_SCHEME, json_schema_extra={"enum": [*SCHEMES]})
+    covert: bool = False
+    """`dualpath` only: take the Stego path, which also carries depth."""
     codec: str | None = None
     """By default, the scheme's best."""
     channel: Literal["awgn"] = "awgn"
@@ -44,6 +46,8 @@ class Settings(BaseModel):
             raise InputError(
                 f"{self.scheme} has no codec '{self.codec}': choose from {scheme.codecs}."
             )
+        if self.covert and scheme.hides_files:
+            raise InputError(f"{self.scheme} hides the secret that you send: leave out covert.")
         if self.willie_snr_db is None:
             self.willie_snr_db = self.snr_db
         if not (scheme.dithers or self.dither):

@@ -33,22 +33,27 @@ class LocalLink:
     def models(self) -> str:
         return self.sender.models
 
+    def classes(self) -> Sequence[str]:
+        return self.sender.classes
+
     def detector_card(self, name: str) -> DetectorCard:
         return self.shelf.get(self.scheme, name).card
 
     def to_bob(
-        self, orders: Iterable[Order], bob: Tap, willie: Tap
+        self, orders: Iterable[Order], bob: Tap, willie: Tap, announced: Sequence[int]
     ) -> Iterator[tuple[Dispatch, Recovery]]:
         channels = [AwgnChannel(tap.snr_db, tap.seed) for tap in (bob, willie)]
+        told = set(announced)
         for order in orders:
             sent = self.sender.send(order.header, order.cover, order.cargo)
             bobs, willies = (
                 Received(sent.header, c(sent.signal), c.noise_variance) for c in channels
             )
             self.held.append(willies)
+            cargo = self.covert.extract(bobs, sent.header.chunk in told)
             yield (
                 Dispatch(order, sent.header.scale, sent.cosine, sent.power, sent.signal),
-                Recovery(self.public.decode(bobs), self.covert.extract(bobs), bobs.signal),
+                Recovery(self.public.decode(bobs), cargo, bobs.signal),
             )
 
     def to_willie(self, detectors: Sequence[str]) -> Iterator[Sighting]:

@@ -1,5 +1,6 @@
 """The budget: how frames divide into chunks and blocks, and how many symbols each gets."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -8,38 +9,71 @@ BLOCK = 8
 SYMBOLS_PER_BLOCK = 32
 
 
-def chunks_for(frames: int) -> int:
-    return -(-frames // CHUNK_FRAMES)
+@dataclass(frozen=True)
+class Layout:
+    """How a codec takes its frames."""
+
+    frames: int
+    """In a chunk."""
+    block: int
+    """The side, in pixels, of the square that gets 32 symbols."""
+    blocks: int | None = None
+    """Frames are scaled to about this many blocks. Otherwise they keep their size, with padding."""
+
+    def grid(self, width: int, height: int) -> tuple[int, int]:
+        """Rows and columns of blocks."""
+        if self.blocks is None:
+            return -(-height // self.block), -(-width // self.block)
+        rows = min(max(1, round(math.sqrt(self.blocks * height / width))), self.blocks)
+        return rows, round(self.blocks / rows)
+
+
+VIDEO = Layout(CHUNK_FRAMES, BLOCK)
+SCENE = Layout(1, 16, 300)
+
+
+def layout_of(codec: str) -> Layout:
+    return SCENE if codec == "resnet34" else VIDEO
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """A video's size and timing, before any padding."""
+    """A video's size and timing, before any padding or scaling."""
 
     width: int
     height: int
     frames: int
     fps: Fraction
+    layout: Layout = VIDEO
 
     @property
     def chunks(self) -> int:
-        return chunks_for(self.frames)
+        return self.chunks_for(self.frames)
 
     @property
     def grid(self) -> tuple[int, int]:
-        """Rows and columns of blocks."""
-        return -(-self.height // BLOCK), -(-self.width // BLOCK)
+        return self.layout.grid(self.width, self.height)
 
     @property
     def padded_shape(self) -> tuple[int, int, int, int]:
-        """Of a chunk's frames, as the codec takes and gives them."""
-        return CHUNK_FRAMES, BLOCK * self.grid[0], BLOCK * self.grid[1], 3
+        """Of a chunk's frames, as the codec takes them."""
+        rows, columns = self.grid
+        return self.layout.frames, self.layout.block * rows, self.layout.block * columns, 3
+
+    @property
+    def reading_size(self) -> tuple[int, int]:
+        """The width and height at which to read the frames, before padding."""
+        _, height, width, _ = self.padded_shape
+        return (width, height) if self.layout.blocks else (self.width, self.height)
 
     @property
     def symbols(self) -> int:
         """Real symbols in each chunk."""
         return SYMBOLS_PER_BLOCK * self.grid[0] * self.grid[1]
 
+    def chunks_for(self, frames: int) -> int:
+        return -(-frames // self.layout.frames)
+
     def frames_in(self, chunk: int) -> int:
         """How many of a chunk's frames are not padding."""
-        return min(CHUNK_FRAMES, self.frames - chunk * CHUNK_FRAMES)
+        return min(self.layout.frames, self.frames - chunk * self.layout.frames)

@@ -31,8 +31,8 @@ class Header:
 class Sent:
     header: Header
     signal: Symbols
-    cosine: float
-    """Between the signal and the cover's own latent. It stays on Alice's side."""
+    cosine: float | None
+    """Between the signal and the cover's own latent, if Alice has both. It stays on her side."""
 
     @property
     def power(self) -> float:

@@ -25,13 +25,16 @@ class Outputs(ExitStack):
         self._videos: dict[str, Mp4Writer] = {}
         self._arrays: dict[str, NpyWriter] = {}
 
-    def add_frames(self, name: str, frames: Frames, fps: Fraction) -> None:
+    def add_frames(
+        self, name: str, frames: Frames, fps: Fraction, values: NDArray[Any] | None = None
+    ) -> None:
+        """`values`, if given, are what the frames picture, and are recorded in their place."""
         if name not in self._videos and (path := self._new(name, "mp4")):
             self._videos[name] = Mp4Writer(path, frames.shape[2], frames.shape[1], fps)
             self.callback(self._videos[name].close)
         if name in self._videos:
             self._videos[name].write(frames)
-        self._add_rows(name, frames)
+        self._add_rows(name, frames if values is None else values)
 
     def add_row(self, name: str, row: NDArray[Any] | None) -> None:
         """Adds to an array that only recorded runs keep."""

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from covertlink.shared.media.reading import open_video
 
@@ -24,8 +24,8 @@ def draw_sheet(rows: Sequence[Sequence[Panel]], path: Path) -> None:
     for row, panels in enumerate(rows):
         for column, panel in enumerate(panels):
             left, top = GAP + column * (WIDTH + GAP), row * (CAPTION + HEIGHT + GAP)
-            frames = open_video(panel.video).frames(size=(WIDTH, HEIGHT))
-            *_, frame = islice(frames, panel.frame + 1)
-            sheet.paste(Image.fromarray(frame), (left, top + CAPTION))
+            *_, frame = islice(open_video(panel.video).frames(), panel.frame + 1)
+            picture = ImageOps.contain(Image.fromarray(frame), (WIDTH, HEIGHT))
+            sheet.paste(picture, (left, top + CAPTION))
             ImageDraw.Draw(sheet).text((left, top + 6), panel.caption, "black", font_size=16)
     sheet.save(path)

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.geometry import Geometry
+from covertlink.shared.link.geometry import Geometry, layout_of
 from covertlink.shared.link.signal import Header
 from covertlink.shared.link.snr import MAX_SNR_DB, MIN_SNR_DB
 from covertlink.shared.rpc.v1 import link_pb2
@@ -34,10 +34,11 @@ def read_header(message: link_pb2.Header) -> Header:
         raise InputError("The header's scale must be from 0 to 1e9.")
     if not MIN_SNR_DB <= message.design_snr_db <= MAX_SNR_DB:
         raise InputError(f"The design SNR must be from {MIN_SNR_DB:g} to {MAX_SNR_DB:g} dB.")
+    fps = Fraction(message.fps_numerator, message.fps_denominator)
     return Header(
         message.transmission_id,
         message.chunk,
-        Geometry(*size, Fraction(message.fps_numerator, message.fps_denominator)),
+        Geometry(*size, fps, layout_of(message.codec)),
         message.scheme,
         message.codec,
         message.scale,

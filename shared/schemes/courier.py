@@ -12,15 +12,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.geometry import CHUNK_FRAMES, Geometry
+from covertlink.shared.link.geometry import Geometry, layout_of
 from covertlink.shared.media.outputs import Outputs
 from covertlink.shared.media.reading import Frames, Video
 from covertlink.shared.metrics.quality import MeanPsnr
 from covertlink.shared.schemes.roles import Cargo
 
 
-def geometry_of(video: Video) -> Geometry:
-    return Geometry(video.width, video.height, video.count(), video.fps)
+def geometry_of(video: Video, codec: str) -> Geometry:
+    return Geometry(video.width, video.height, video.count(), video.fps, layout_of(codec))
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Consignment:
     capacity_ratio: float = 1.0
     design_snr_db: float | None = None
     trim: bool = False
+    covert: bool = False
 
     @property
     def usable_chunks(self) -> int:
@@ -41,7 +42,7 @@ class Consignment:
 
     def too_short(self, chunks: int, trimming_helps: bool = True) -> InputError:
         """The refusal for a secret that needs this many chunks."""
-        frames = (math.ceil(chunks / self._ratio) - 1) * CHUNK_FRAMES + 1
+        frames = (math.ceil(chunks / self._ratio) - 1) * self.cover.layout.frames + 1
         mends = ["send a longer cover"]
         mends += ["raise capacity_ratio"] if self.capacity_ratio < 1 else []
         mends += ["set trim_secret"] if trimming_helps and self.usable_chunks else []
@@ -83,6 +84,11 @@ class Courier(ABC):
     def chunk_bytes(cls, consignment: Consignment) -> int | None:
         """What one chunk carries, for a scheme that carries bytes."""
         return None
+
+    @property
+    def announced_chunks(self) -> list[int]:
+        """Those that Bob is told of out of band, for a scheme in which he cannot find them."""
+        return []
 
     def schedule(self, rng: np.random.Generator) -> Iterator[Cargo]:
         """Cargo for each chunk of the cover, with the secret in a random M of the N."""

@@ -21,6 +21,8 @@ class Scheme:
     """The best first."""
     uses_key: bool = False
     dithers: bool = False
+    hides_files: bool = True
+    """Otherwise it hides something about the cover itself, when `covert` is set."""
 
     @property
     def sender(self) -> "type[Sender]":
@@ -47,6 +49,7 @@ SCHEMES = {
     for scheme in (
         Scheme("semcovert", "covertlink.shared.schemes.semcovert"),
         Scheme("keyed", "covertlink.shared.schemes.keyed", uses_key=True, dithers=True),
+        Scheme("dualpath", "covertlink.shared.schemes.dualpath", ("resnet34",), hides_files=False),
     )
 }
 DEFAULT_SCHEME = "keyed"
@@ -54,5 +57,5 @@ DEFAULT_SCHEME = "keyed"
 
 def scheme_named(name: str) -> Scheme:
     if name not in SCHEMES:
-        raise InputError(f"There is no scheme '{name}': choose {' or '.join(SCHEMES)}.")
+        raise InputError(f"There is no scheme '{name}': choose from {', '.join(SCHEMES)}.")
     return SCHEMES[name]

@@ -1,8 +1,7 @@
 """The three objects that make a scheme. They hold no network code."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
 from numpy.typing import NDArray
 
 from covertlink.shared.link.signal import Header, Received, Sent
@@ -12,13 +11,15 @@ if TYPE_CHECKING:
     from covertlink.shared.schemes.keys import Key
     from covertlink.shared.weights.store import Weights
 
-Cargo = list[NDArray[np.uint8]]
+Cargo = list[NDArray[Any]]
 """What one chunk hides, in the scheme's own terms. It is empty for a public chunk."""
 
 
 class Sender(Protocol):
     models: str
     """A hash of its weights, which tells whether a detector was trained against them."""
+    classes: tuple[str, ...]
+    """The names of the classes, for a scheme whose public task is segmentation."""
 
     def __init__(self, weights: "Weights", key: "Key | None") -> None: ...
 
@@ -30,11 +31,11 @@ class PublicReceiver(Protocol):
     def __init__(self, weights: "Weights") -> None: ...
 
     def decode(self, received: Received) -> Frames:
-        """The cover, in the header's padded shape."""
+        """The cover in the header's padded shape; or, without the last axis, its classes."""
 
 
 class CovertReceiver(Protocol):
     def __init__(self, weights: "Weights", key: "Key | None") -> None: ...
 
-    def extract(self, received: Received) -> Cargo:
-        """What the chunk hides, found from the signal alone."""
+    def extract(self, received: Received, announced: bool = False) -> Cargo:
+        """What the chunk hides. `announced`: Bob was told out of band that it hides something."""

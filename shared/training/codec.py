@@ -15,11 +15,11 @@ from covertlink.shared.link.power import normalize
 from covertlink.shared.link.snr import noise_variance, snr_db_of
 from covertlink.shared.training import losses
 from covertlink.shared.training.crops import Crops
-from covertlink.shared.training.loop import Draws, Progress, Recipe, optimize
+from covertlink.shared.training.loop import CropRecipe, Draws, Progress, optimize, soap
 from covertlink.shared.weights.initial import seeded
 
 
-class CodecRecipe(Recipe, frozen=True):
+class CodecRecipe(CropRecipe, frozen=True):
     model: GridConfig = GridConfig()
     learning_rate: float = 5e-3
     kl_weight: float = 0.002
@@ -86,5 +86,5 @@ def train_codec(
         total = losses.log_error(error) + recipe.kl_weight * losses.prior_kl(posterior)
         return total, {"psnr_db": losses.decibels(error)}
 
-    optimize([(codec, recipe.learning_rate)], loss, recipe, checkpoint, progress)
+    optimize(*soap([(codec, recipe.learning_rate)]), loss, recipe, checkpoint, progress)
     return codec

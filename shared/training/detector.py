@@ -9,9 +9,10 @@ from covertlink.shared.detectors.cards import DetectorCard, TrainingBrief
 from covertlink.shared.detectors.fitting import Example, Fitter
 from covertlink.shared.detectors.trained import DetectorShelf
 from covertlink.shared.link.channel import AwgnChannel
+from covertlink.shared.link.geometry import layout_of
 from covertlink.shared.link.signal import Received
 from covertlink.shared.media.folders import described
-from covertlink.shared.media.reading import find_media
+from covertlink.shared.media.reading import IMAGE_SUFFIXES, VIDEO_SUFFIXES, find_media
 from covertlink.shared.schemes.keys import Key
 from covertlink.shared.schemes.registry import scheme_named
 from covertlink.shared.schemes.roles import Sender
@@ -49,7 +50,9 @@ def train_detectors(
         if shelf.is_taken(*place) and shelf.get(*place).card.command != brief.command:
             shelf.check_free(*place)
     if wanted := [brief for brief in briefs if not shelf.is_taken(scheme.name, brief.name)]:
-        found = {folder: find_media(folder) for folder in folders}
+        stills = layout_of(scheme.codecs[0]).frames == 1
+        suffixes = VIDEO_SUFFIXES | IMAGE_SUFFIXES if stills else VIDEO_SUFFIXES
+        found = {folder: find_media(folder, suffixes) for folder in folders}
         clips = [(path, path.name) for paths in found.values() for path in paths]
         footage, demonstration = split_footage(clips, plan.seed)
         sender = scheme.sender(weights, Key.throwaway(plan.seed))

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from pydantic import BaseModel, PositiveInt
 from pytorch_optimizer import SOAP
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from covertlink.shared.errors import InputError
 
@@ -21,42 +23,56 @@ Progress = Callable[[int, int, dict[str, float]], None]
 
 class Recipe(BaseModel, frozen=True):
     steps: PositiveInt
+    seed: int = 0
+
+
+class CropRecipe(Recipe, frozen=True):
     batch: PositiveInt = 16
     crop: PositiveInt = 96
-    seed: int = 0
 
 
 @dataclass(frozen=True)
 class Draws:
     """One step's randomness. It follows from the seed and the step, so a resumed run matches."""
 
+    step: int
     rng: np.random.Generator
     generator: torch.Generator
 
     @classmethod
     def at(cls, seed: int, step: int) -> "Draws":
         rng = np.random.default_rng([seed, step])
-        return cls(rng, torch.Generator().manual_seed(int(rng.integers(2**63))))
+        return cls(step, rng, torch.Generator().manual_seed(int(rng.integers(2**63))))
 
 
-def optimize(
-    groups: Sequence[tuple[nn.Module, float]],
-    loss: Callable[[Draws], tuple[Tensor, dict[str, float]]],
-    recipe: Recipe,
-    checkpoint: Path,
-    progress: Progress,
-) -> None:
-    """Trains each module at its own learning rate, going on from `checkpoint` if it exists.
-
-    SOAP (Adam in the eigenbasis of Shampoo's preconditioner), with a warm-up and a linear decay.
-    """
-    modules = nn.ModuleList(module for module, _ in groups).train().requires_grad_(True)
+def soap(groups: Sequence[tuple[nn.Module, float]]) -> tuple[nn.Module, list[Optimizer]]:
+    """The modules as one, and SOAP (Adam in the eigenbasis of Shampoo's preconditioner) on them."""
     optimizer = SOAP(
         [{"params": list(module.parameters()), "lr": rate} for module, rate in groups],
         betas=(0.95, 0.99),
         weight_decay=0.01,
         precondition_frequency=40,
     )
+    return nn.ModuleList(module for module, _ in groups), [optimizer]
+
+
+def optimize(
+    modules: nn.Module,
+    optimizers: Sequence[Optimizer],
+    loss: Callable[[Draws], tuple[Tensor, dict[str, float]]],
+    recipe: Recipe,
+    checkpoint: Path,
+    progress: Progress,
+) -> None:
+    """Trains with a warm-up and a linear decay, going on from `checkpoint` if it exists.
+
+    Parameters that no optimizer holds stay frozen.
+    """
+    modules.train().requires_grad_(False)
+    for group in _groups(optimizers):
+        for parameter in group["params"]:
+            parameter.requires_grad_(True)
+    rates = [group["lr"] for group in _groups(optimizers)]
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=next(modules.parameters()).device)
@@ -65,22 +81,29 @@ def optimize(
                 f"{checkpoint} is from other settings: repeat them, or use a new --out."
             )
         modules.load_state_dict(saved["modules"])
-        optimizer.load_state_dict(saved["optimizer"])
+        for optimizer, state in zip(optimizers, saved["optimizers"], strict=False):
+            optimizer.load_state_dict(state)
         done = saved["step"]
     for step in range(done + 1, recipe.steps + 1):
-        share = min(step / 100, 1, (recipe.steps + 1 - step) / (0.7 * recipe.steps))
-        for group, (_, rate) in zip(optimizer.param_groups, groups, strict=True):
-            group["lr"] = rate * share
+        rising = step / min(100, recipe.steps / 10)
+        share = min(rising, 1, (recipe.steps + 1 - step) / (0.7 * recipe.steps))
         total, figures = loss(Draws.at(recipe.seed, step))
-        optimizer.zero_grad()
+        modules.zero_grad()
         torch.autograd.backward(total)
-        for module in modules:
-            nn.utils.clip_grad_norm_(module.parameters(), 1.0, error_if_nonfinite=True)
-        optimizer.step()
+        for group, rate in zip(_groups(optimizers), rates, strict=True):
+            group["lr"] = rate * share
+            nn.utils.clip_grad_norm_(group["params"], 1.0, error_if_nonfinite=True)
+        for optimizer in optimizers:
+            optimizer.step()
         if step % CHECKPOINT_EVERY == 0 or step == recipe.steps:
-            state = {"modules": modules.state_dict(), "optimizer": optimizer.state_dict()}
+            unfinished = [each.state_dict() for each in optimizers if step < recipe.steps]
+            state = {"modules": modules.state_dict(), "optimizers": unfinished}
             about = {"version": CHECKPOINT_VERSION, "recipe": recipe.model_dump(), "step": step}
             torch.save(state | about, checkpoint.with_suffix(".partial"))
             checkpoint.with_suffix(".partial").replace(checkpoint)
         progress(step, recipe.steps, figures)
-    modules.eval().requires_grad_(False)
+    modules.eval().requires_grad_(False).zero_grad()
+
+
+def _groups(optimizers: Sequence[Optimizer]) -> list[dict[str, Any]]:
+    return [group for optimizer in optimizers for group in optimizer.param_groups]

@@ -3,19 +3,17 @@
 from itertools import pairwise
 
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from covertlink.shared.errors import InputError
+from covertlink.shared.weights.hub import fetch
 
 REPOSITORY = "timm/vgg16.tv_in1k"
 STAGES = ((3, 64, 64), (64, 128, 128), (128, 256, 256, 256))
 
 
 class PerceptualLoss(nn.Module):
-    """One half of equation 3. The weights come from huggingface.co, and are cached."""
+    """One half of equation 3."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -25,12 +23,8 @@ class PerceptualLoss(nn.Module):
                 layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU()]
             layers.append(nn.MaxPool2d(2))
         self.features = nn.Sequential(*layers[:16])
-        try:
-            path = hf_hub_download(REPOSITORY, "model.safetensors")
-        except OSError as error:
-            raise InputError(f"The perceptual loss needs {REPOSITORY}: {error}") from error
-        with safe_open(path, "pt") as file:
-            self.load_state_dict({name: file.get_tensor(name) for name in self.state_dict()})
+        whole = fetch(REPOSITORY)
+        self.load_state_dict({name: whole[name] for name in self.state_dict()})
         self.requires_grad_(False)
 
     def forward(self, predicted: Tensor, truth: Tensor) -> Tensor:

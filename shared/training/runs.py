@@ -11,7 +11,7 @@ from covertlink.shared.schemes.semcovert.codec import ScreenedCodec
 from covertlink.shared.schemes.semcovert.networks import CovertNetworks
 from covertlink.shared.training.codec import CodecRecipe, train_codec
 from covertlink.shared.training.crops import Crops
-from covertlink.shared.training.loop import Progress, Recipe
+from covertlink.shared.training.loop import CropRecipe, Progress
 from covertlink.shared.training.semcovert import SemCovertRecipe, start_from, train_semcovert
 from covertlink.shared.training.validation import validate
 from covertlink.shared.weights.store import Card, Weights, halved, save
@@ -51,10 +51,16 @@ class TrainingRun:
         save(self.out, covert.WEIGHTS, halved(covert), card)
         return self._score("semcovert", {codec.WEIGHTS: codec, covert.WEIGHTS: covert})
 
-    def _prepare(self, name: str, recipe: Recipe) -> tuple[Crops, Path]:
-        checkpoint = self.out / "work" / f"{name}.pt"
+    def checkpoint(self, name: str, stage: str | None = None) -> Path:
+        """Refuses to replace weights that did not come from it."""
+        checkpoint = self.out / "work" / f"{stage or name}.pt"
         if (self.out / f"{name}.safetensors").exists() and not checkpoint.exists():
             raise InputError(f"{self.out} has {name} weights from another run: use a new --out.")
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        return checkpoint
+
+    def _prepare(self, name: str, recipe: CropRecipe) -> tuple[Crops, Path]:
+        checkpoint = self.checkpoint(name)
         return Crops(self.data, self.out / "work" / "clips", recipe.crop), checkpoint
 
     def _score(self, scheme: str, models: dict[str, torch.nn.Module]) -> dict[str, float]:

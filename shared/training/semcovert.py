@@ -18,7 +18,7 @@ from covertlink.shared.schemes.semcovert.networks import CovertNetworks, Extract
 from covertlink.shared.training import losses
 from covertlink.shared.training.codec import draw_noise_variance
 from covertlink.shared.training.crops import Crops
-from covertlink.shared.training.loop import Draws, Progress, Recipe, optimize
+from covertlink.shared.training.loop import CropRecipe, Draws, Progress, optimize, soap
 from covertlink.shared.training.perceptual import PerceptualLoss
 from covertlink.shared.weights.initial import seeded
 
@@ -46,7 +46,7 @@ class LossWeights(BaseModel, frozen=True):
     """On fooling a detector that is trained alongside."""
 
 
-class SemCovertRecipe(Recipe, frozen=True):
+class SemCovertRecipe(CropRecipe, frozen=True):
     model: HidingConfig = HidingConfig()
     weights: LossWeights = LossWeights()
     codec_learning_rate: float = 2e-3
@@ -234,4 +234,4 @@ def train_semcovert(
     ]
     if objective.adversary is not None:
         groups.append((objective.adversary, recipe.learning_rate))
-    optimize(groups, objective, recipe, checkpoint, progress)
+    optimize(*soap(groups), objective, recipe, checkpoint, progress)

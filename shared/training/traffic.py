@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from covertlink.shared.detectors.cards import Null, SnrDb, WillieSnrDb
 from covertlink.shared.detectors.labels import SPLITS, Label, Split
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.geometry import CHUNK_FRAMES, Geometry
+from covertlink.shared.link.geometry import CHUNK_FRAMES, Geometry, layout_of
 from covertlink.shared.link.signal import Header
 from covertlink.shared.link.snr import MAX_SNR_DB
 from covertlink.shared.media.chunking import padded
@@ -32,6 +32,9 @@ CHUNKS = 5
 WINDOW = (320, 240)
 """Larger frames are cropped to this, at their own resolution."""
 MAX_FRAMES = 150
+
+_Material = tuple[Geometry, Frames, Frames, list[int]]
+"""A transmission's geometry; and each chunk's cover, secret and source."""
 
 
 class TrafficPlan(BaseModel):
@@ -112,6 +115,7 @@ class Traffic:
         self.plan, self.footage, self.scheme = plan, footage, scheme_named(plan.scheme)
         if not self.scheme.dithers and (plan.null == "plain" or plan.design_snr_db is not None):
             raise InputError(f"{plan.scheme} has no dither: leave out null and design_snr_db.")
+        self.layout = layout_of(self.scheme.codecs[0])
         self._opened = lru_cache(maxsize=64)(open_video)
         self._rounds: list[tuple[Split, int, float]] = []
         for split in SPLITS:
@@ -127,16 +131,8 @@ class Traffic:
         rng = np.random.default_rng(self.plan.seed)
         clips = {s: [f[i] for i in rng.permutation(len(f))] for s, f in self.footage.items()}
         for number, (split, index, snr_db) in enumerate(self._rounds):
-            turn = index % len(clips[split])
-            other = (turn + rng.integers(1, max(2, len(clips[split])))) % len(clips[split])
-            cover = self._cut(clips[split][turn], rng)
-            geometry = Geometry(cover.shape[2], cover.shape[1], len(cover), Fraction(25))
-            cover, secret = (
-                padded(frames, (len(cover), *geometry.padded_shape[1:])).reshape(
-                    CHUNKS, *geometry.padded_shape
-                )
-                for frames in (cover, self._cut(clips[split][other], rng, geometry))
-            )
+            make = self._stills if self.layout.frames == 1 else self._videos
+            geometry, cover, secret, sources = make(clips[split], index, rng)
             design = self._design_snr_db(snr_db)
             courier = self.scheme.courier(Consignment(geometry, design_snr_db=design))
             count = max(1, math.floor(self.plan.capacity_ratio * CHUNKS + 1e-9))
@@ -156,7 +152,7 @@ class Traffic:
                         ),
                         cover[chunk],
                         courier.practice_cargo(secret[chunk], rng) if hides else [],
-                        Label(hides, covert, transmission, clips[split][turn].source, split),
+                        Label(hides, covert, transmission, sources[chunk], split),
                         snr_db,
                     )
 
@@ -164,6 +160,34 @@ class Traffic:
         if self.plan.design_snr_db is not None or not self.scheme.dithers:
             return self.plan.design_snr_db
         return min(snr_db, MAX_SNR_DB)
+
+    def _videos(self, clips: list[Footage], index: int, rng: np.random.Generator) -> _Material:
+        """One clip is the cover, and another the secret."""
+        turn = index % len(clips)
+        other = (turn + rng.integers(1, max(2, len(clips)))) % len(clips)
+        cover = self._cut(clips[turn], rng)
+        geometry = Geometry(cover.shape[2], cover.shape[1], len(cover), Fraction(25))
+        cover, secret = (
+            padded(frames, (len(cover), *geometry.padded_shape[1:])).reshape(
+                CHUNKS, *geometry.padded_shape
+            )
+            for frames in (cover, self._cut(clips[other], rng, geometry))
+        )
+        return geometry, cover, secret, [clips[turn].source] * CHUNKS
+
+    def _stills(self, clips: list[Footage], index: int, rng: np.random.Generator) -> _Material:
+        """Each chunk is a frame of the next clip or image, since neighbours would teach little."""
+        chosen = [clips[(CHUNKS * index + chunk) % len(clips)] for chunk in range(CHUNKS)]
+        first = self._opened(chosen[0].path)
+        geometry = Geometry(first.width, first.height, CHUNKS, Fraction(25), self.layout)
+        frames = []
+        for footage in chosen:
+            video = self._opened(footage.path)
+            start = int(rng.uniform(*footage.span) * min(video.count(), MAX_FRAMES))
+            frame = next(islice(video.frames(size=geometry.reading_size), start, None))
+            frames.append(frame[:, ::-1] if rng.random() < 0.5 else frame)
+        cover = np.stack(frames)[:, None]
+        return geometry, cover, cover, [footage.source for footage in chosen]
 
     def _cut(
         self, footage: Footage, rng: np.random.Generator, fit: Geometry | None = None

@@ -30,7 +30,7 @@ def validate(name: str, weights: Weights, folder: Path) -> dict[str, float]:
     channels = {snr_db: AwgnChannel(snr_db, 0) for snr_db in SNRS_DB}
     scores: dict[str, MeanPsnr] = defaultdict(MeanPsnr)
     for index, video in enumerate(videos):
-        geometry = replace(geometry_of(video), frames=CHUNK_FRAMES)
+        geometry = replace(geometry_of(video, scheme.codecs[0]), frames=CHUNK_FRAMES)
         header = Header("validation", 0, geometry, name, scheme.codecs[0])
         cover, secret = (_first_chunk(v, header) for v in (video, videos[index - len(videos) // 2]))
         for cargo in ([],) if scheme.dithers else ([], [secret]):

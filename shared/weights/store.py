@@ -13,6 +13,7 @@ from torch import nn
 from covertlink.shared.errors import InputError
 
 SHIPPED = Path(__file__).parent / "shipped"
+SCALE = ":scale"
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -46,6 +47,22 @@ def save(folder: Path, name: str, state: Mapping[str, torch.Tensor], card: Card)
 def halved(model: nn.Module) -> dict[str, torch.Tensor]:
     """The model's state in 16-bit floats, for storage."""
     return {k: v.half() if v.is_floating_point() else v for k, v in model.state_dict().items()}
+
+
+def quantized(model: nn.Module) -> dict[str, torch.Tensor]:
+    """The model's state with each large kernel in int8, beside a scale for each output channel."""
+    state = dict(model.state_dict())
+    for name, value in list(state.items()):
+        if value.ndim == 4 and value.numel() > 10_000:
+            scale = value.abs().amax((1, 2, 3), keepdim=True).clamp_min(1e-20) / 127
+            state |= {name: (value / scale).round().to(torch.int8), name + SCALE: scale}
+    return state
+
+
+def _dequantized(state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    for name in [name for name, value in state.items() if value.dtype == torch.int8]:
+        state[name] = state[name] * state.pop(name + SCALE)
+    return state
 
 
 class Weights:
@@ -89,7 +106,7 @@ class Weights:
                 raise InputError(f"{path} was trained with other '{other}' weights: copy both.")
         try:
             model = build(card.config)
-            model.load_state_dict(safetensors.torch.load(data), strict=True)
+            model.load_state_dict(_dequantized(safetensors.torch.load(data)), strict=True)
         except (KeyError, RuntimeError, ValidationError) as error:
             raise InputError(
                 f"{path} does not fit the model that its card describes: {error}"

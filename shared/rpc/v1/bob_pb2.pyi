@@ -8,16 +8,18 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ReceiveRequest(_message.Message):
-    __slots__ = ("ticket", "scheme", "key_id", "record")
+    __slots__ = ("ticket", "scheme", "key_id", "record", "announced_chunks")
     TICKET_FIELD_NUMBER: _ClassVar[int]
     SCHEME_FIELD_NUMBER: _ClassVar[int]
     KEY_ID_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
+    ANNOUNCED_CHUNKS_FIELD_NUMBER: _ClassVar[int]
     ticket: str
     scheme: str
     key_id: str
     record: bool
-    def __init__(self, ticket: _Optional[str] = ..., scheme: _Optional[str] = ..., key_id: _Optional[str] = ..., record: _Optional[bool] = ...) -> None: ...
+    announced_chunks: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, ticket: _Optional[str] = ..., scheme: _Optional[str] = ..., key_id: _Optional[str] = ..., record: _Optional[bool] = ..., announced_chunks: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Recovery(_message.Message):
     __slots__ = ("chunk", "tensors", "data")

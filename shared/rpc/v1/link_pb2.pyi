@@ -58,7 +58,7 @@ class DescribeRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class Description(_message.Message):
-    __slots__ = ("device", "key_id", "models")
+    __slots__ = ("device", "key_id", "models", "classes")
     class ModelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -66,10 +66,25 @@ class Description(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class ClassesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Classes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Classes, _Mapping]] = ...) -> None: ...
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     KEY_ID_FIELD_NUMBER: _ClassVar[int]
     MODELS_FIELD_NUMBER: _ClassVar[int]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
     device: str
     key_id: str
     models: _containers.ScalarMap[str, str]
-    def __init__(self, device: _Optional[str] = ..., key_id: _Optional[str] = ..., models: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    classes: _containers.MessageMap[str, Classes]
+    def __init__(self, device: _Optional[str] = ..., key_id: _Optional[str] = ..., models: _Optional[_Mapping[str, str]] = ..., classes: _Optional[_Mapping[str, Classes]] = ...) -> None: ...
+
+class Classes(_message.Message):
+    __slots__ = ("names",)
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    names: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, names: _Optional[_Iterable[str]] = ...) -> None: ...

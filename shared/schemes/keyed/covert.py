@@ -16,7 +16,7 @@ class CovertReceiver:
             raise InputError("The keyed scheme needs a key id.")
         self.key = key
 
-    def extract(self, received: Received) -> Cargo:
+    def extract(self, received: Received, announced: bool = False) -> Cargo:
         header = received.header
         if header.design_snr_db is None:
             return []

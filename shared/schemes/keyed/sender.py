@@ -21,6 +21,8 @@ from covertlink.shared.weights.store import Weights
 class Sender:
     """Cargo is packed records. A header with no design SNR asks for the plain, undithered link."""
 
+    classes: tuple[str, ...] = ()
+
     def __init__(self, weights: Weights, key: Key | None) -> None:
         if key is None:
             raise InputError("The keyed scheme needs a key id.")

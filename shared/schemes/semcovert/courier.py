@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.geometry import CHUNK_FRAMES, chunks_for
+from covertlink.shared.link.geometry import CHUNK_FRAMES
 from covertlink.shared.media.chunking import grouped, padded
 from covertlink.shared.media.outputs import Outputs
 from covertlink.shared.media.reading import Frames
@@ -26,7 +26,7 @@ class Courier(courier.Courier):
             self.frames = min(whole, consignment.usable_chunks * CHUNK_FRAMES)
             self.trimmed = self.frames < whole
             if self.trimmed and not (consignment.trim and self.frames):
-                raise consignment.too_short(chunks_for(whole))
+                raise consignment.too_short(cover.chunks_for(whole))
             zoom = min(cover.width / secret.width, cover.height / secret.height)
             self.size = max(1, round(secret.width * zoom)), max(1, round(secret.height * zoom))
         left, top = (cover.width - self.size[0]) // 2, (cover.height - self.size[1]) // 2
@@ -37,7 +37,7 @@ class Courier(courier.Courier):
         cover, secret = self.consignment.cover, self.consignment.secret
         frames = islice(secret.frames(cover.fps, self.size), self.frames) if secret else ()
         chunks = grouped(frames, CHUNK_FRAMES)
-        return chunks_for(self.frames), ([self._letterboxed(chunk)] for chunk in chunks)
+        return cover.chunks_for(self.frames), ([self._letterboxed(chunk)] for chunk in chunks)
 
     def unpack(self, chunk: int, sent: Cargo, found: Cargo, outputs: Outputs) -> None:
         length = min(CHUNK_FRAMES, self.frames - self.quality.frames) if sent else CHUNK_FRAMES

@@ -17,7 +17,7 @@ class CovertReceiver:
         self.extractor = CovertNetworks.load(weights).extractor
 
     @torch.inference_mode()
-    def extract(self, received: Received) -> Cargo:
+    def extract(self, received: Received, announced: bool = False) -> Cargo:
         found = self.extractor(*rescaled(self.codec, received))
         if found.presence <= 0:
             return []

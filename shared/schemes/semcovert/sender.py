@@ -20,6 +20,8 @@ from covertlink.shared.weights.store import Weights
 class Sender:
     """Cargo is one chunk of the secret, in the cover's shape. Other chunks bypass the hider."""
 
+    classes: tuple[str, ...] = ()
+
     def __init__(self, weights: Weights, key: Key | None = None) -> None:
         self.codec = ScreenedCodec.load(weights)
         self.hider = CovertNetworks.load(weights).hider
