@@ -32,3 +32,12 @@ def write(name, rows):
 
 def read(name):
     return json.loads((RESULTS / f"{name}.json").read_text())["rows"]
+
+
+def select(rows, **wanted):
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
+def pick(rows, **wanted):
+    [row] = select(rows, **wanted)
+    return row

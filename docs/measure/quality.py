@@ -1,4 +1,7 @@
-"""Quality against SNR on the UCF101 test clips, through REST: quality.py DATA SCHEME."""
+"""Quality against SNR on the UCF101 test clips, through REST: quality.py DATA NAME.
+
+NAME is keyed, semcovert or adversarial; for the last, set COVERTLINK_WEIGHTS_DIR.
+"""
 
 import sys
 import tempfile
@@ -14,6 +17,7 @@ SNRS_DB = range(-5, 31, 5)
 RUNS = {
     "semcovert": [("public", snr_db, {}) for snr_db in SNRS_DB]
     + [("hiding", snr_db, {}) for snr_db in SNRS_DB],
+    "adversarial": [("public", 25, {}), ("hiding", 25, {})],
     "keyed": [("public, no dither", snr_db, {"dither": False}) for snr_db in (10, 25)]
     + [("public", snr_db, {}) for snr_db in (10, 25)]
     + [("hiding", snr_db, {}) for snr_db in SNRS_DB]
@@ -46,7 +50,8 @@ def measure(client, scheme, title, snr_db, settings):
 
 
 if __name__ == "__main__":
-    scheme = sys.argv[2]
+    name = sys.argv[2]
+    scheme = "keyed" if name == "keyed" else "semcovert"
     with tempfile.TemporaryDirectory() as data, Stack(Path(data)) as stack:
         client = Client(stack.url)
-        write(f"quality-{scheme}", [measure(client, scheme, *run) for run in RUNS[scheme]])
+        write(f"quality-{name}", [measure(client, scheme, *run) for run in RUNS[name]])

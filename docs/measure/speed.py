@@ -51,23 +51,19 @@ def peak_memory_mb(stack):
     return sum(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) / 1024
 
 
+def hiding(scheme, secret):
+    return {"scheme": scheme} | (
+        {"secret": secret} if SCHEMES[scheme].hides_files else {"covert": True}
+    )
+
+
 def transmissions(stack, scratch):
     client, simulation = Client(stack.url), Simulation()
 
-    def command(cover, secret, scheme):
+    def command(cover, scheme, secret=None, covert=False):
         out = tempfile.mkdtemp(dir=scratch)
-        words = [
-            "send",
-            cover,
-            "--secret",
-            secret,
-            "--scheme",
-            scheme,
-            "--out",
-            out,
-            "--url",
-            stack.url,
-        ]
+        words = ["send", cover, "--scheme", scheme, "--out", out, "--url", stack.url]
+        words += ["--covert"] if covert else ["--secret", secret]
         subprocess.run([*COVERTLINK, *words], check=True, capture_output=True)
 
     def simulate(cover, **fields):
@@ -87,9 +83,9 @@ def transmissions(stack, scratch):
         for scheme in SCHEMES:
             for interface, send in interfaces.items():
                 if len(pairs) > 1:
-                    send(pairs[0][0], secret=pairs[0][1], scheme=scheme)
+                    send(pairs[0][0], **hiding(scheme, pairs[0][1]))
                 rates = [
-                    open_video(cover).count() / seconds(send, cover, secret=secret, scheme=scheme)
+                    open_video(cover).count() / seconds(send, cover, **hiding(scheme, secret))
                     for cover, secret in pairs
                 ]
                 row = {
@@ -107,15 +103,21 @@ def transmissions(stack, scratch):
 
 def scoring():
     cover = open_video(paired_test_clips()[0][0])
-    shelf, geometry = Simulation().shelf, geometry_of(cover)
-    signal = np.random.default_rng(0).normal(size=geometry.symbols).astype(np.float32)
+    shelf = Simulation().shelf
     for scheme in SCHEMES:
         settings = Settings(scheme=scheme)
-        header = Header("", 0, geometry, scheme, "grid", 1.0, settings.design_snr_db)
+        geometry = geometry_of(cover, settings.codec)
+        signal = np.random.default_rng(0).normal(size=geometry.symbols).astype(np.float32)
+        header = Header("", 0, geometry, scheme, settings.codec, 1.0, settings.design_snr_db)
         watches = [Watch(shelf.get(scheme, name)) for name in detectors_for(settings)]
         chunk = Received(header, signal, 10**-2.5)
         each = sum(median(seconds(watch.see, chunk) for _ in range(50)) for watch in watches)
-        yield {"what": "scoring", "scheme": scheme, "ms_per_chunk": 1e3 * each}
+        yield {
+            "what": "scoring",
+            "scheme": scheme,
+            "ms_per_chunk": 1e3 * each,
+            "frames": geometry.layout.frames,
+        }
 
 
 def decoders():
