@@ -13,10 +13,11 @@ from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.media import samples
 from covertlink.shared.schemes.dualpath.encoder import Encoder
 from covertlink.shared.training import loop
-from covertlink.shared.training.dualpath.objective import contrastive_loss, opposed
+from covertlink.shared.training.dualpath.objective import contrastive_loss
 from covertlink.shared.training.dualpath.policy import Policy
 from covertlink.shared.training.dualpath.recipes import PRESETS
 from covertlink.shared.training.dualpath.scenes import load_scenes
+from covertlink.shared.training.dualpath.scoring import both_paths
 from covertlink.shared.training.dualpath.stages import Trainer
 from covertlink.shared.weights.store import Card, Weights, quantized, save
 from support import covertlink, footage
@@ -104,11 +105,15 @@ def test_an_architecture_never_has_equal_paths(seed, bias):
         assert not explicit.equal(stego)
 
 
-def test_an_adversary_sees_the_signal_unchanged_and_sends_back_the_opposite_gradient():
-    signal = torch.tensor([1.0, -2], requires_grad=True)
-    seen = opposed(signal, 3)
-    seen.square().sum().backward()
-    assert (seen.tolist(), signal.grad.tolist()) == ([1, -2], [-6, 12])
+def test_matching_gives_the_paths_one_mean_and_covariance(folder, tmp_path):
+    def gap(matched):
+        recipe = TINY.varied(matched=matched, policy_steps=0, architectures=1, policy_bias=0)
+        trainer, system = trained(recipe, folder, tmp_path / str(matched))
+        paths = (z.transpose(0, 1).flatten(1) for z in both_paths(system.encoder, trainer.scenes))
+        explicit, stego = (torch.cat([z.mean(1)[None], torch.cov(z)]) for z in paths)
+        return (explicit - stego).abs().max()
+
+    assert gap(True) < gap(False) / 5
 
 
 @pytest.mark.parametrize("preset", [name for name in PRESETS if name != "tiny"])

@@ -35,15 +35,17 @@ from covertlink.shared.weights.store import Weights
 SNR_DB = 6
 NOISE_DRAWS = 4
 """Of each training image on each path, for a detector."""
-PROBE_STEPS = 300
+PROBE_STEPS = 250
 
 
-def probe_error_m(weights, train, test):
-    """Bob's depth decoder on the Explicit path: the better of as it is, and retrained there."""
+def probe_error_m(weights, train, test, path):
+    """Bob's depth decoder on one path: the better of as it is, and retrained there."""
 
     def error(decoder):
         score = DepthScore()
-        for chunk, truth in zip(test.heard(test.explicit, SNR_DB), test.scenes.depths, strict=True):
+        for chunk, truth in zip(
+            test.heard(getattr(test, path), SNR_DB), test.scenes.depths, strict=True
+        ):
             score.add(decoder.read(chunk)[0].numpy(), truth.numpy())
         return score.figures["absolute_error_m"]
 
@@ -55,7 +57,7 @@ def probe_error_m(weights, train, test):
         for step in range(PROBE_STEPS):
             optimizer.param_groups[0]["lr"] = 2e-3 * min((step + 1) / 20, 1 - step / PROBE_STEPS)
             chosen = torch.randint(len(depths), (8,), generator=generator)
-            noisy = awgn(train.explicit[chosen], variance, generator)
+            noisy = awgn(getattr(train, path)[chosen], variance, generator)
             optimizer.zero_grad()
             depth_loss(probe, noisy, Batch(None, None, depths[chosen], variance)).backward()
             optimizer.step()
@@ -87,7 +89,9 @@ def attacks(train, test, snr_db, seed, kinds):
 def summary(weights, train, test):
     row = {"paths": Encoder.load(weights).config.paths, "symbols": test.stego[0].numel()}
     row |= test.quality(weights, SNR_DB) | test.similarity()
-    return row | {"probe_error_m": probe_error_m(weights, train, test)}
+    return row | {
+        f"{p}_probe_m": probe_error_m(weights, train, test, p) for p in ("explicit", "stego")
+    }
 
 
 def shipped(scenes):
@@ -98,7 +102,7 @@ def shipped(scenes):
         yield {"what": "quality", "snr_db": snr_db, **test.quality(weights, snr_db)}
     for snr_db in (-6, -3, 0, 3, 6, 25):
         for seed in range(3):
-            kinds = KINDS if snr_db in (6, 25) else ["conv1d"]
+            kinds = KINDS if snr_db == 6 or (snr_db, seed) == (25, 0) else ["conv1d"]
             yield from ({"what": "attack", **r} for r in attacks(train, test, snr_db, seed, kinds))
 
 

@@ -30,7 +30,7 @@ def quality():
 def gain_against_detection():
     figure = Figure((7.5, 4.5), layout="constrained")
     axes, shipped = figure.subplots(), read("dualpath")
-    for row, marker in zip(read("ablations"), "osD^v<>phXP", strict=True):
+    for row, marker in zip(read("ablations"), "osD^v<>phXPd", strict=True):
         point = 100 * row["conv1d"]["accuracy"], 100 * gain(row)
         axes.plot(*point, marker, label=row["preset"])
     accuracy = fmean(row["accuracy"] for row in select(shipped, snr_db=6, detector="conv1d"))

@@ -8,6 +8,7 @@ from covertlink.shared.detectors.cards import KINDS
 
 PAPER_ABLATIONS = {
     "reduced": ("The paper's objective", "56.1%; error 0.0271; proxy 0.38"),
+    "matched": ("With matching, as shipped", ""),
     "stacking": ("Baseline: stacking", "100%"),
     "noise": ("Baseline: noise", "100%"),
     "contrastive-0": ("λ_CTS = 0", "75.5%; error 0.0240"),
@@ -170,16 +171,19 @@ def dualpath_detection():
 
 def dualpath_gain():
     row = pick(read("dualpath"), what="summary")
-    yield "Bob, Stego path", "Probe, Explicit path", "Less error", "Cosine", "Information proxy"
+    yield "Bob", "Probe, Stego path", "Probe, Explicit path", "Gain", "Cosine", "Information proxy"
     yield (
-        *(f"{row[name]:.3f} m" for name in ("absolute_error_m", "probe_error_m")),
+        *(
+            f"{row[name]:.3f} m"
+            for name in ("absolute_error_m", "stego_probe_m", "explicit_probe_m")
+        ),
         f"{gain(row):.1%}",
         *(f"{row[name]:.3f}" for name in ("feature_cosine", "information_proxy")),
     )
 
 
 def gain(row):
-    return 1 - row["absolute_error_m"] / row["probe_error_m"]
+    return 1 - row["stego_probe_m"] / row["explicit_probe_m"]
 
 
 def ablations():

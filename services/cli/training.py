@@ -54,7 +54,7 @@ def semcovert(
     data: Data,
     out: Out = Path("runs"),
     val: Val = None,
-    preset: Literal["default", "paper", "tiny"] = "default",
+    preset: Literal["default", "polish", "paper", "tiny"] = "default",
     steps: Steps = None,
     seed: Seed = 0,
     weights: From = None,
@@ -74,7 +74,7 @@ def semcovert(
         "steps": steps or base.steps,
         "seed": seed,
         "weights": losses,
-        "fine_tune": fine_tune,
+        "fine_tune": fine_tune or base.fine_tune,
     }
     recipe = base.model_copy(update=changes)
     _train("semcovert", data, out, val, lambda run: run.semcovert(recipe, weights))

@@ -133,6 +133,15 @@ class GridCodec(nn.Module):
         self.basis.copy_(vectors.flip(1)[:, : self.config.components])
         self.spread.copy_(values.flip(0)[: self.config.components].clamp_min(1e-6).sqrt())
 
+    def deepen(self, encoder_depth: int, decoder_depth: int) -> None:
+        """Adds blocks up to these depths. They change nothing until they are trained."""
+        for name, depth in (("encoder", encoder_depth), ("decoder", decoder_depth)):
+            network = getattr(self, name)
+            while len(network) - 2 < depth:
+                network.insert(len(network) - 1, block := GatedBlock(network[-1].in_features))
+                zeroed(block.project)
+            self.config = self.config.model_copy(update={f"{name}_depth": len(network) - 2})
+
     @property
     def gain(self) -> Tensor:
         """(32,): λ^(−1/4), the best linear power allocation, scaled to a mean power of 1."""

@@ -44,9 +44,9 @@ PRESETS = {
 }
 
 
-def draw_noise_variance(count: int, rng: np.random.Generator) -> Tensor:
+def draw_noise_variance(count: int, rng: np.random.Generator, good_share: float = 0.65) -> Tensor:
     """(count, 1, 1, 1): mostly a good channel, otherwise anything from −5 dB up."""
-    good = rng.random(count) < 0.65
+    good = rng.random(count) < good_share
     snr_db = np.where(good, rng.uniform(20, 30, count), rng.uniform(-5, 22, count))
     return torch.tensor([noise_variance(level) for level in snr_db]).view(-1, 1, 1, 1)
 

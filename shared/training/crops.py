@@ -35,8 +35,10 @@ ALIGNED_SHARE = 0.75
 class Crops:
     """Decodes each file once into `cache`, and samples from memory maps of the result."""
 
-    def __init__(self, folders: Sequence[Path], cache: Path, size: int) -> None:
-        self.size = size
+    def __init__(
+        self, folders: Sequence[Path], cache: Path, size: int, natural: bool = False
+    ) -> None:
+        self.size, self.natural = size, natural
         cache.mkdir(parents=True, exist_ok=True)
         found = [find_media(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES) for folder in folders]
         self.description = [
@@ -59,7 +61,7 @@ class Crops:
         if len(clip) < CHUNK_FRAMES:
             crop = _pan(clip[0], self.size, rng)
         else:
-            align = BLOCK if rng.random() < ALIGNED_SHARE else 1
+            align = BLOCK if self.natural or rng.random() < ALIGNED_SHARE else 1
             start = rng.integers(len(clip) - CHUNK_FRAMES + 1)
             top, left = (
                 align * rng.integers((n - self.size) // align + 1) for n in clip.shape[1:3]
@@ -67,7 +69,7 @@ class Crops:
             crop = clip[
                 start : start + CHUNK_FRAMES, top : top + self.size, left : left + self.size
             ]
-        return _augment(torch.from_numpy(np.array(crop)), rng).numpy()
+        return _augment(torch.from_numpy(np.array(crop)), rng, self.natural).numpy()
 
 
 @lru_cache(maxsize=200)  # Each map holds a file descriptor, and data sets have thousands of clips.
@@ -76,13 +78,13 @@ def _mapped(path: Path) -> Frames:
     return frames
 
 
-def _augment(crop: Tensor, rng: np.random.Generator) -> Tensor:
+def _augment(crop: Tensor, rng: np.random.Generator, natural: bool) -> Tensor:
     """Flips, swaps colours, and adds what clips lack but users send: flat fields and black bars."""
-    odds = {0: 0.3, 1: 0.2, 2: 0.5, 3: 0.1}
+    odds = {0: 0.2, 2: 0.5} if natural else {0: 0.3, 1: 0.2, 2: 0.5, 3: 0.1}
     crop = crop.flip([axis for axis, chance in odds.items() if rng.random() < chance])
-    if rng.random() < 0.2:
+    if not natural and rng.random() < 0.2:
         crop = crop.transpose(1, 2)
-    if rng.random() < 0.1:
+    if not natural and rng.random() < 0.1:
         crop = 255 - crop
     if rng.random() < FLAT_SHARE:
         crop[:] = torch.from_numpy(rng.choice([0, 128, 255, int(rng.integers(256))], 1))

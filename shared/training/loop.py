@@ -29,6 +29,8 @@ class Recipe(BaseModel, frozen=True):
 class CropRecipe(Recipe, frozen=True):
     batch: PositiveInt = 16
     crop: PositiveInt = 96
+    natural: bool = False
+    """Keep crops as a camera would give them: upright, in their own colours, on the block grid."""
 
 
 @dataclass(frozen=True)

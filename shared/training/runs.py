@@ -14,6 +14,7 @@ from covertlink.shared.training.crops import Crops
 from covertlink.shared.training.loop import CropRecipe, Progress
 from covertlink.shared.training.semcovert import SemCovertRecipe, start_from, train_semcovert
 from covertlink.shared.training.validation import validate
+from covertlink.shared.weights.initial import seeded
 from covertlink.shared.weights.store import Card, Weights, halved, save
 
 
@@ -40,6 +41,8 @@ class TrainingRun:
         weights = Weights(start)
         if recipe.fine_tune:
             codec, covert = ScreenedCodec.load(weights), CovertNetworks.load(weights)
+            with seeded(recipe.seed):
+                codec.deepen(*recipe.codec_depths)
         else:
             codec, covert = start_from(GridCodec.load(weights), recipe)
         crops, checkpoint = self._prepare(ScreenedCodec.WEIGHTS, recipe)
@@ -61,7 +64,9 @@ class TrainingRun:
 
     def _prepare(self, name: str, recipe: CropRecipe) -> tuple[Crops, Path]:
         checkpoint = self.checkpoint(name)
-        return Crops(self.data, self.out / "work" / "clips", recipe.crop), checkpoint
+        return Crops(
+            self.data, self.out / "work" / "clips", recipe.crop, recipe.natural
+        ), checkpoint
 
     def _score(self, scheme: str, models: dict[str, torch.nn.Module]) -> dict[str, float]:
         """Scores the weights as they were stored, and writes that on their cards."""

@@ -20,6 +20,7 @@ from covertlink.shared.training.codec import draw_noise_variance
 from covertlink.shared.training.crops import Crops
 from covertlink.shared.training.loop import CropRecipe, Draws, Progress, optimize, soap
 from covertlink.shared.training.perceptual import PerceptualLoss
+from covertlink.shared.training.precision import mixed_branches
 from covertlink.shared.weights.initial import seeded
 
 TARGET_COSINE = 0.88
@@ -53,6 +54,9 @@ class SemCovertRecipe(CropRecipe, frozen=True):
     learning_rate: float = 5e-3
     fine_tune: bool = False
     """Start from trained SemCovert weights, not from the `grid` codec."""
+    codec_depths: tuple[int, int] = (0, 0)
+    """When fine-tuning, the codec's encoder and decoder grow to this many blocks."""
+    good_channel_share: float = 0.65
     secret_free_share: float = 0.3
     pixel_samples: int = 1
     """Samples of each kind that the pixel-domain terms (equations 2, 3 and 6) see in a step."""
@@ -61,6 +65,18 @@ class SemCovertRecipe(CropRecipe, frozen=True):
 
 PRESETS = {
     "default": SemCovertRecipe(steps=11_000, batch=14),
+    "polish": SemCovertRecipe(
+        steps=7000,
+        batch=10,
+        crop=128,
+        natural=True,
+        fine_tune=True,
+        codec_depths=(4, 6),
+        good_channel_share=0.8,
+        secret_free_share=0.4,
+        weights=LossWeights(log_public=0.75, log_secret=0.68),
+        learning_rate=2.5e-3,
+    ),
     "paper": SemCovertRecipe(
         steps=100_000,
         model=HidingConfig(width=96, depth=4, separable=False),
@@ -129,7 +145,8 @@ class Objective:
 
         fused = self.covert.hider(latent[paired], latent[secrets])
         signal, scale = normalize(torch.cat([fused.mean, latent[free]]))
-        variance = draw_noise_variance(batch, draws.rng).to(self.device)
+        variance = draw_noise_variance(batch, draws.rng, self.recipe.good_channel_share)
+        variance = variance.to(self.device)
         noisy = awgn(signal, variance, draws.generator)
         received, noise = noisy * scale, variance * scale.square()
 
@@ -234,4 +251,5 @@ def train_semcovert(
     ]
     if objective.adversary is not None:
         groups.append((objective.adversary, recipe.learning_rate))
-    optimize(*soap(groups), objective, recipe, checkpoint, progress)
+    with mixed_branches(codec.encoder, codec.decoder, covert.hider.trunk, covert.extractor.trunk):
+        optimize(*soap(groups), objective, recipe, checkpoint, progress)

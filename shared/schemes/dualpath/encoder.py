@@ -25,8 +25,6 @@ class EncoderConfig(BaseModel, frozen=True):
     dilations: Stages = (1, 1, 1, 1)
     shrink: int = 1
     """The network sees the image at 1/shrink of its size. The signal's size stays."""
-    matched: bool = True
-    """Standardize each path's channels on its own, so that their means and variances agree."""
     paths: tuple[str, str] = ("1" * BLOCKS, "1" * BLOCKS)
     """Explicit, then Stego: 1 for each block that it executes."""
 
@@ -61,12 +59,14 @@ class Features(nn.Module):
 class Encoder(nn.Module):
     WEIGHTS = "dualpath-encoder"
 
+    matching: Tensor
+    """(32, 33): an affine map on the Stego path's channels. It starts as the identity."""
+
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.features = Features(config)
-        self.norms = nn.ModuleList(
-            nn.BatchNorm2d(SYMBOLS_PER_BLOCK, affine=False) for _ in range(1 + config.matched)
-        )
+        self.norm = nn.BatchNorm2d(SYMBOLS_PER_BLOCK, affine=False)
+        self.register_buffer("matching", torch.eye(SYMBOLS_PER_BLOCK, SYMBOLS_PER_BLOCK + 1))
         if config.method != "gated":
             self.covert_features = Features(config)
         if config.method == "noise":
@@ -107,14 +107,12 @@ class Encoder(nn.Module):
         images = (F.avg_pool2d(images, self.config.shrink) - mean) / spread
         images = images.contiguous(memory_format=torch.channels_last)
         gates = self.gates if gates is None else gates
-        features = self.features(images, gates[list(paths)], grid)
-        if self.config.matched:
-            pairs = zip(paths, features.chunk(len(paths)), strict=True)
-            latents = [self.norms[path](latent) for path, latent in pairs]
-        else:
-            latents = list(self.norms[0](features).chunk(len(paths)))
-        if self.config.method != "gated" and paths[-1] == STEGO:
+        latents = list(self.norm(self.features(images, gates[list(paths)], grid)).chunk(len(paths)))
+        if paths[-1] == STEGO and self.config.method != "gated":
             latents[-1] = latents[-1] + self._addition(images, grid, generator)
+        elif paths[-1] == STEGO and not self.training:
+            kernel, shift = self.matching[:, :-1, None, None], self.matching[:, -1]
+            latents[-1] = F.conv2d(normalize(latents[-1])[0], kernel, shift)
         return tuple(normalize(latent)[0] for latent in latents)
 
     def _addition(

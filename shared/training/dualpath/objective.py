@@ -1,10 +1,9 @@
-"""Equation 14, and the two adversaries that this project adds to it."""
+"""Equation 14."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from covertlink.shared.detectors.networks import Conv1dNetwork
 from covertlink.shared.link.channel import awgn
 from covertlink.shared.metrics.scenes import VOID
 from covertlink.shared.schemes.dualpath.covert import DepthDecoder
@@ -13,6 +12,7 @@ from covertlink.shared.schemes.dualpath.public import SegmentationDecoder
 from covertlink.shared.training.dualpath.batches import Batch
 from covertlink.shared.training.dualpath.recipes import DualPathRecipe, WarmUp
 from covertlink.shared.training.dualpath.scenes import Scenes
+from covertlink.shared.training.precision import mixed_precision
 
 CONTRASTIVE_TEMPERATURE = 0.5
 
@@ -34,11 +34,6 @@ def depth_loss(decoder: DepthDecoder, noisy: Tensor, batch: Batch) -> Tensor:
     return error / decoder.config.median_depth_m
 
 
-def opposed(signal: Tensor, weight: float) -> Tensor:
-    """The same values. What reads them lowers its loss, and what made them raises it."""
-    return signal.detach() - weight * (signal - signal.detach())
-
-
 class System(nn.Module):
     """All that is trained, with the losses on it."""
 
@@ -53,14 +48,12 @@ class System(nn.Module):
             recipe.decoder.model_copy(update={"classes": scenes.classes})
         )
         self.covert = DepthDecoder(recipe.decoder.model_copy(update=median))
-        self.probe = DepthDecoder(self.covert.config)
-        self.detector = Conv1dNetwork(64)
         pixels = scenes.labels.flatten().bincount(minlength=VOID)[: len(scenes.classes)]
         shares = (pixels / pixels.sum()).clamp_min(1e-3)
         self.register_buffer("class_weights", shares**-recipe.class_balance)
 
     def warm_up_losses(self, batch: Batch, generator: torch.Generator) -> Losses:
-        with _mixed_precision(batch.images.device):
+        with mixed_precision(batch.images.device):
             (signal,) = self.encoder(batch.images, [EXPLICIT], generator)
             noisy = awgn(signal, batch.noise_variance, generator)
             public, depth = self._public_loss(noisy, batch), depth_loss(self.covert, noisy, batch)
@@ -75,31 +68,15 @@ class System(nn.Module):
     ) -> Losses:
         """All but the policy's own terms."""
         weights = recipe.weights
-        with _mixed_precision(batch.images.device):
+        with mixed_precision(batch.images.device):
             explicit, stego = self.encoder(batch.images, [EXPLICIT, STEGO], generator, gates)
-            # The same noise on both, so that the adversaries learn from what really differs.
             noise = awgn(torch.zeros_like(stego), batch.noise_variance, generator)
             public = torch.add(*(self._public_loss(z + noise, batch) for z in (explicit, stego)))
             depth = depth_loss(self.covert, stego + noise, batch)
         cosine = F.cosine_similarity(explicit.flatten(1), stego.flatten(1)).mean()
         total = public + weights.covert * depth + weights.cosine * (1 - cosine)
         total = total + weights.contrastive * contrastive_loss(explicit, stego)
-        figures = _figures(public=public / 2, depth=depth, cosine=cosine)
-        if weights.detector:
-            both = opposed(torch.cat([explicit + noise, stego + noise]), weights.detector)
-            variance = batch.noise_variance.flatten().repeat(2)
-            logits = self.detector(both, self.detector.side(torch.ones_like(variance), variance))
-            innocent, guilty = logits.chunk(2)
-            detection = (F.softplus(innocent) + F.softplus(-guilty)).mean() / 2
-            total, figures = total + detection, figures | _figures(detection=detection)
-        if weights.probe:
-            seen = opposed(explicit + noise, weights.probe)
-            with _mixed_precision(batch.images.device):
-                probed = depth_loss(self.probe, seen, batch)
-            beaten = float(probed.detach()) > recipe.probe_margin * figures["depth"]
-            seen.register_hook(lambda gradient: gradient * (not beaten))
-            total, figures = total + probed, figures | _figures(probe=probed)
-        return total, figures
+        return total, _figures(public=public / 2, depth=depth, cosine=cosine)
 
     def _public_loss(self, noisy: Tensor, batch: Batch) -> Tensor:
         """Equations 5 and 6. A batch with no labelled pixel costs nothing."""
@@ -112,12 +89,3 @@ class System(nn.Module):
 
 def _figures(**losses: Tensor) -> dict[str, float]:
     return {name: float(loss.detach()) for name, loss in losses.items()}
-
-
-def _mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16, on hardware that has it."""
-    if device.type == "cuda":
-        fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        fast = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast(device.type, torch.bfloat16, fast)

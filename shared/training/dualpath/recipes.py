@@ -10,7 +10,7 @@ from covertlink.shared.training.loop import Recipe
 
 
 class LossWeights(BaseModel, frozen=True):
-    """Those of equations 12 and 14, then the terms that this project adds."""
+    """Those of equations 12 and 14."""
 
     covert: float = 1
     """λ_c, on the L1 depth error as a share of the median depth."""
@@ -22,11 +22,6 @@ class LossWeights(BaseModel, frozen=True):
     """λ_CTS."""
     cosine: float = 0
     """On 1 − cosine: the paper's ablation."""
-
-    detector: float = 0
-    """On fooling a detector that trains alongside."""
-    probe: float = 0
-    """On defeating a depth probe that trains alongside on the Explicit path."""
 
 
 class WarmUp(Recipe, frozen=True):
@@ -52,7 +47,10 @@ class DualPathRecipe(Recipe, frozen=True):
     """With none, the paths are drawn at random."""
     method: Literal["gated", "stacking", "noise"] = "gated"
     matched: bool = False
+    """Ends by giving the Stego path's channels the Explicit path's mean and covariance."""
     weights: LossWeights = LossWeights()
+    rate_share: float = 0.3
+    """Of the warm-up's learning rates."""
     policy_learning_rate: float = 0.01
     policy_bias: float = 1.5
     """The logit by which executing starts ahead of skipping."""
@@ -61,8 +59,6 @@ class DualPathRecipe(Recipe, frozen=True):
     architectures: PositiveInt = 8
     retrained: PositiveInt = 1
     """How many of the sampled architectures, best first, are retrained before one is chosen."""
-    probe_margin: float = 1.5
-    """The probe is fought only until its error is this many times Bob's."""
 
     def varied(self, **changes: Any) -> "DualPathRecipe":
         """Names may be loss weights or fields."""
@@ -73,12 +69,22 @@ class DualPathRecipe(Recipe, frozen=True):
 
 
 _REDUCED = DualPathRecipe(
-    warm_up=WarmUp(steps=600, encoder=EncoderConfig(shrink=2)), policy_steps=100, steps=150
+    warm_up=WarmUp(steps=600, encoder=EncoderConfig(shrink=2)),
+    policy_steps=50,
+    policy_learning_rate=0.05,
+    steps=80,
 )
 _BASELINE = _REDUCED.varied(contrastive=0)
 
 PRESETS = {
-    "default": DualPathRecipe(warm_up=WarmUp(steps=2400), policy_steps=150, steps=1000),
+    "default": DualPathRecipe(
+        warm_up=WarmUp(steps=2400),
+        policy_steps=100,
+        policy_learning_rate=0.03,
+        steps=350,
+        weights=LossWeights(covert=4),
+        matched=True,
+    ),
     "paper": DualPathRecipe(
         warm_up=WarmUp(
             steps=4000,
@@ -94,16 +100,18 @@ PRESETS = {
         policy_steps=20_000,
         policy_bias=0,
         temperatures=(5, 0.14),
+        rate_share=1,
         retrained=8,
         steps=40_000,
     ),
     "reduced": _REDUCED,
+    "matched": _REDUCED.varied(matched=True),
     "stacking": _BASELINE.varied(method="stacking"),
     "noise": _BASELINE.varied(method="noise", cosine=1),
     "contrastive-0": _REDUCED.varied(contrastive=0),
     "contrastive-2": _REDUCED.varied(contrastive=2),
     "cosine": _REDUCED.varied(contrastive=0, cosine=1),
-    "random-path": _REDUCED.varied(policy_steps=0, architectures=1, steps=250),
+    "random-path": _REDUCED.varied(policy_steps=0, architectures=1, steps=130),
     "beta-0": _REDUCED.varied(sparsity=0),
     "gamma-0": _REDUCED.varied(sharing=0),
     "covert-0.1": _REDUCED.varied(covert=0.1),

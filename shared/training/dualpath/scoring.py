@@ -15,7 +15,7 @@ from covertlink.shared.link.geometry import SCENE, Geometry
 from covertlink.shared.link.signal import Header, Received
 from covertlink.shared.metrics.scenes import DepthScore, SegmentationScore
 from covertlink.shared.schemes.dualpath.covert import CovertReceiver
-from covertlink.shared.schemes.dualpath.encoder import EXPLICIT, STEGO, as_input
+from covertlink.shared.schemes.dualpath.encoder import EXPLICIT, STEGO, Encoder, as_input
 from covertlink.shared.schemes.dualpath.public import PublicReceiver
 from covertlink.shared.schemes.dualpath.sender import Sender
 from covertlink.shared.training.dualpath.objective import contrastive_loss
@@ -24,6 +24,17 @@ from covertlink.shared.weights.store import Weights
 
 BATCH = 8
 PAPER_BATCH = 4
+
+
+@torch.no_grad()
+def both_paths(encoder: Encoder, scenes: Scenes) -> list[Tensor]:
+    """Every scene's Explicit signal, then every scene's Stego signal."""
+    device, generator = encoder.matching.device, torch.Generator().manual_seed(0)
+    batches = [
+        encoder(as_input(images, device), [EXPLICIT, STEGO], generator)
+        for images in scenes.images.split(BATCH)
+    ]
+    return [torch.cat(path).cpu() for path in zip(*batches, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -37,14 +48,10 @@ class Encoded:
 
     @classmethod
     def of(cls, scenes: Scenes, weights: Weights) -> "Encoded":
-        sender, generator = Sender(weights), torch.Generator().manual_seed(0)
+        sender = Sender(weights)
         if sender.classes != scenes.classes:
             raise InputError(f"{scenes.description} has other classes than the model.")
-        batches = [
-            sender.encoder(as_input(images, weights.device), [EXPLICIT, STEGO], generator)
-            for images in scenes.images.split(BATCH)
-        ]
-        return cls(scenes, *(torch.cat(path).cpu() for path in zip(*batches, strict=True)))
+        return cls(scenes, *both_paths(sender.encoder, scenes))
 
     def heard(self, signals: Tensor, snr_db: float, seed: int = 0) -> Iterator[Received]:
         """One of the paths, as a receiver gets it."""

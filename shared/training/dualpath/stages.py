@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
-from covertlink.shared.schemes.dualpath.encoder import EXPLICIT, STEGO, Encoder, Features, as_input
+from covertlink.shared.schemes.dualpath.encoder import Encoder, Features
 from covertlink.shared.training.dualpath.batches import Batch, draw_batch
 from covertlink.shared.training.dualpath.imagenet import load_imagenet
+from covertlink.shared.training.dualpath.matching import match_paths
 from covertlink.shared.training.dualpath.objective import Losses, System
 from covertlink.shared.training.dualpath.policy import Policy
 from covertlink.shared.training.dualpath.recipes import DualPathRecipe
@@ -20,7 +21,6 @@ from covertlink.shared.training.loop import Draws, Progress, Recipe, optimize
 from covertlink.shared.weights.initial import seeded
 
 JUDGING_BATCHES = 4
-SETTLING_BATCH = 16
 
 
 class Trainer:
@@ -68,19 +68,16 @@ class Trainer:
             "warm-up",
             first,
             system,
-            [self._optimizer(system)],
+            [self._optimizer(system, 1)],
             lambda batch, draws: system.warm_up_losses(batch, draws.generator),
         )
         # The recipe's own kind of encoder takes over, each of its parts starting as a copy.
-        kind = {"method": recipe.method, "matched": recipe.matched}
-        encoder = Encoder(first.encoder.model_copy(update=kind))
+        encoder = Encoder(first.encoder.model_copy(update={"method": recipe.method}))
         for part in encoder.children():
             if isinstance(part, Features):
                 part.load_state_dict(system.encoder.features.state_dict())
-        for norm in encoder.norms:
-            norm.load_state_dict(system.encoder.norms[EXPLICIT].state_dict())
+        encoder.norm.load_state_dict(system.encoder.norm.state_dict())
         system.encoder = encoder.to(self.device)
-        system.probe.load_state_dict(system.covert.state_dict())
         return system
 
     def _search(self, system: System) -> None:
@@ -95,7 +92,7 @@ class Trainer:
             return total + recipe.weights.sharing * policy.divergence(), figures
 
         optimizers = [
-            self._optimizer(system),
+            self._optimizer(system, recipe.rate_share),
             Adam(policy.parameters(), recipe.policy_learning_rate),
         ]
         stage = recipe.model_copy(update={"steps": recipe.policy_steps, "seed": recipe.seed + 1})
@@ -108,51 +105,32 @@ class Trainer:
             f"retraining-{rank}",
             recipe.model_copy(update={"steps": recipe.steps + extra, "seed": recipe.seed + 2}),
             system,
-            [self._optimizer(system)],
+            [self._optimizer(system, recipe.rate_share)],
             lambda batch, draws: system.losses(recipe, batch, draws.generator),
         )
-        self._settle(system.encoder)
+        if recipe.matched:
+            match_paths(system.encoder, self.scenes)
         return system
-
-    @torch.no_grad()
-    def _settle(self, encoder: Encoder) -> None:
-        """Measures each path's channel statistics exactly, on images as they will be sent."""
-        for norm in encoder.norms.train():
-            assert isinstance(norm, nn.BatchNorm2d)
-            norm.reset_running_stats()
-            norm.momentum = None
-        order = torch.randperm(len(self.scenes), generator=Draws.at(0, 0).generator)
-        for chosen in order[:400].split(SETTLING_BATCH):
-            images = as_input(self.scenes.images[chosen], self.device)
-            encoder(images, [EXPLICIT, STEGO], torch.Generator())
-        encoder.eval()
 
     @torch.no_grad()
     def _judge(self, system: System, gates: Tensor) -> float:
         """The paper's objective on the held-out scenes."""
-        plain, totals = self.recipe.varied(detector=0, probe=0), []
+        recipe, totals = self.recipe, []
         for step in range(JUDGING_BATCHES):
             draws = Draws.at(self.recipe.seed, step)
             batch = draw_batch(self.held_out, self.recipe.warm_up.batch, draws.rng, self.device)
-            totals.append(float(system.eval().losses(plain, batch, draws.generator, gates)[0]))
-        return float(np.mean(totals)) + plain.weights.sparsity * int(gates.sum())
+            totals.append(float(system.eval().losses(recipe, batch, draws.generator, gates)[0]))
+        return float(np.mean(totals)) + recipe.weights.sparsity * int(gates.sum())
 
-    def _optimizer(self, system: System) -> Optimizer:
+    def _optimizer(self, system: System, share: float) -> Optimizer:
         first = self.recipe.warm_up
         frozen = ("stem.", *(f"blocks.{block}." for block in range(first.frozen_blocks)))
-        groups: dict[str, list[Tensor]] = {"resnet": [], "adversaries": [], "rest": []}
-        for name, parameter in system.named_parameters():
-            if "resnet." not in name:
-                adversary = name.startswith(("probe.", "detector."))
-                groups["adversaries" if adversary else "rest"].append(parameter)
-            elif not name.split("resnet.")[1].startswith(frozen):
-                groups["resnet"].append(parameter)
+        parts = [(name.partition("resnet.")[2], value) for name, value in system.named_parameters()]
+        resnet = [value for name, value in parts if name and not name.startswith(frozen)]
+        rest = [value for name, value in parts if not name]
         rates = [
-            {
-                "params": p,
-                "lr": first.resnet_learning_rate if n == "resnet" else first.learning_rate,
-            }
-            for n, p in groups.items()
+            {"params": resnet, "lr": share * first.resnet_learning_rate},
+            {"params": rest, "lr": share * first.learning_rate},
         ]
         if first.optimizer == "sgd":
             return SGD(rates, momentum=0.9, weight_decay=1e-4)
