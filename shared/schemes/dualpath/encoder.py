@@ -112,7 +112,7 @@ class Encoder(nn.Module):
             latents[-1] = latents[-1] + self._addition(images, grid, generator)
         elif paths[-1] == STEGO and not self.training:
             kernel, shift = self.matching[:, :-1, None, None], self.matching[:, -1]
-            latents[-1] = F.conv2d(normalize(latents[-1])[0], kernel, shift)
+            latents[-1] = F.conv2d(normalize(latents[-1])[0], kernel, shift).float()
         return tuple(normalize(latent)[0] for latent in latents)
 
     def _addition(
