@@ -23,7 +23,7 @@ RUNS = {
     + [("hiding", snr_db, {}) for snr_db in SNRS_DB]
     + [
         ("hiding, designed for 15 dB", snr_db, {"design_snr_db": 15})
-        for snr_db in (-5, 5, 10, 13, 14, 20, 30)
+        for snr_db in (-5, 12, 13, 14, 30)
     ],
 }
 

@@ -75,8 +75,8 @@ def transmissions(stack, scratch):
 
     everything = {"REST": client.send, "command": command, "simulation": simulate}
     cases = [
-        ("320×240, 52 frames", paired_test_clips()[::3], everything),
-        ("320×240, 750 frames", pair((320, 240), 750), {"REST": client.send}),
+        ("320×240, 52 frames", paired_test_clips()[::7], everything),
+        ("320×240, 375 frames", pair((320, 240), 375), {"REST": client.send}),
         ("1920×1080, 25 frames", pair((1920, 1080), 25), {"REST": client.send}),
     ]
     for title, pairs, interfaces in cases:

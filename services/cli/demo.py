@@ -64,8 +64,8 @@ def _panels(
 
     settings, metrics = view.settings, view.metrics
     assert metrics and view.willie and view.hidden_chunks and settings.codec
-    middle, frames = len(view.hidden_chunks) // 2, layout_of(settings.codec).frames
-    at, secret_at = frames * view.hidden_chunks[middle], frames * middle
+    frames = layout_of(settings.codec).frames
+    at, secret_at = frames * view.hidden_chunks[-1], frames * (len(view.hidden_chunks) - 1)
     public = "cover" if secret else "segmentation"
     seen = f"Willie sees this, and says {view.willie.verdict}"
     panels = [

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from covertlink.shared.detectors import plants
 from covertlink.shared.detectors.base import Detector, Labels, planes, suspected_dither
+from covertlink.shared.detectors.whitening import Whitening
 from covertlink.shared.link.geometry import SYMBOLS_PER_BLOCK
 from covertlink.shared.link.signal import Received
 
@@ -82,8 +83,10 @@ class Similarity(StatisticsDetector):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("references", torch.zeros(128, SYMBOLS_PER_BLOCK))
+        self.whitening = Whitening()
 
     def fit(self, chunks: Sequence[Received], labels: Labels, rng: np.random.Generator) -> None:
+        self.whitening.fit(chunks)
         # References come from the first third and the weights from the rest. Chunks of one clip
         # are adjacent, and would otherwise be compared with themselves.
         public = np.flatnonzero(~labels)
@@ -99,9 +102,8 @@ class Similarity(StatisticsDetector):
         cosines = self.references.cpu().numpy() @ self._profile(chunk)
         return np.array([np.log(max(1 - c, _TINY)) for c in (cosines.max(), cosines.mean())])
 
-    @staticmethod
-    def _profile(chunk: Received) -> Values:
-        levels: Values = np.log(np.abs(planes(chunk).numpy()).mean((1, 2)) + _TINY)
+    def _profile(self, chunk: Received) -> Values:
+        levels: Values = np.log(np.abs(self.whitening(planes(chunk)).numpy()).mean((1, 2)) + _TINY)
         levels -= levels.mean()
         levels /= np.linalg.norm(levels) + _TINY
         return levels
@@ -114,8 +116,16 @@ class Moments(StatisticsDetector):
     STATISTICS = 6 * SYMBOLS_PER_BLOCK + len(_PAIRS[0]) + len(HARMONICS) + 1
     plants = (plants.pattern, plants.lattice)
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.whitening = Whitening()
+
+    def fit(self, chunks: Sequence[Received], labels: Labels, rng: np.random.Generator) -> None:
+        self.whitening.fit(chunks)
+        super().fit(chunks, labels, rng)
+
     def statistics(self, chunk: Received) -> Values:
-        signal = planes(chunk).numpy()
+        signal = self.whitening(planes(chunk)).numpy()
         mean = signal.mean((1, 2))
         unit = signal - mean[:, None, None]
         flat = unit.reshape(len(unit), -1)

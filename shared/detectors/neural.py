@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from covertlink.shared.detectors import plants
 from covertlink.shared.detectors.base import Detector, Labels, planes
 from covertlink.shared.detectors.networks import Conv1dNetwork, DetectorNetwork, R3DNetwork
-from covertlink.shared.link.geometry import SCENE, SYMBOLS_PER_BLOCK
+from covertlink.shared.detectors.whitening import Whitening
 from covertlink.shared.link.signal import Received
 
 CROP = 16
@@ -23,25 +23,18 @@ MIN_STEPS, MAX_STEPS = 400, 3000
 class NeuralDetector(Detector):
     NETWORK: ClassVar[type[Conv1dNetwork] | type[R3DNetwork]]
     plants = (plants.pattern,)
-    mixing: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.network = self.NETWORK()
-        self.register_buffer("mixing", torch.eye(SYMBOLS_PER_BLOCK))
+        self.whitening = Whitening()
 
     def fit(self, chunks: Sequence[Received], labels: Labels, rng: np.random.Generator) -> None:
         steps = min(max(PASSES * len(chunks) // BATCH, MIN_STEPS), MAX_STEPS)
         optimizer = torch.optim.AdamW(self.parameters(), betas=(0.9, 0.98), weight_decay=0.05)
         rows, columns = np.min([(CROP, CROP), *(c.header.geometry.grid for c in chunks)], 0)
         classes = np.flatnonzero(~labels), np.flatnonzero(labels)
-        if chunks[0].header.geometry.layout is SCENE:
-            # A video codec's channels start as principal components. These overlap, and what
-            # sets the paths apart lies in their faint directions, so they are whitened.
-            some = rng.choice(len(chunks), min(len(chunks), 500), replace=False)
-            sample = torch.cat([planes(chunks[index]).flatten(1) for index in some], 1)
-            values, vectors = torch.linalg.eigh(torch.cov(sample))
-            self.mixing.copy_(0.25 * (vectors * (values.clamp_min(0) + 1e-4).rsqrt()) @ vectors.T)
+        self.whitening.fit(chunks)
         for step in range(steps):
             optimizer.param_groups[0]["lr"] = 5e-3 * min((step + 1) / 20, 1 - step / steps)
             chosen = np.concatenate([rng.choice(members, BATCH // 2) for members in classes])
@@ -62,7 +55,7 @@ class NeuralDetector(Detector):
         return float(self._logits(planes(chunk)[None], [chunk]))
 
     def _logits(self, batch: Tensor, chunks: Sequence[Received]) -> Tensor:
-        batch = (self.mixing @ batch.to(self.mixing.device).flatten(2)).view(batch.shape)
+        batch = self.whitening(batch.to(self.whitening.matrix.device))
         known = batch.new_tensor([(chunk.header.scale, chunk.noise_variance) for chunk in chunks])
         logits: Tensor = self.network(batch, DetectorNetwork.side(*known.T))
         return logits

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from covertlink.shared.media.reading import Frames
 
-MIDDLE_DEPTH_M = 3.0
+MIDDLE_DEPTH_M = 2.5
 """It gets the middle colour. The scale is fixed, so that frames can be compared."""
 MARKED_DEPTHS_M = (0.5, 1, 1.5, 2, 3, 4, 6, 10, 30)
 ROW, COLUMN = 24, 160
@@ -31,7 +31,7 @@ def class_colours(classes: ArrayLike) -> Frames:
 
 def depth_colours(metres: ArrayLike) -> Frames:
     """Red is near, and blue is far."""
-    nearness = MIDDLE_DEPTH_M / (MIDDLE_DEPTH_M + np.asarray(metres))
+    nearness = 1 / (1 + (np.asarray(metres) / MIDDLE_DEPTH_M) ** 1.5)
     return _table("turbo").take(np.asarray(255 * nearness, np.uint8), 0)
 
 
