@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from covertlink.shared.media.reading import find_media
+from covertlink.shared.media.reading import find_media, open_video
 
 RESULTS = Path(__file__).parent.parent / "results"
 
@@ -16,9 +16,10 @@ def data_folder():
 
 
 def paired_test_clips():
-    """Each test clip as a cover, with the clip half way round the sorted list as its secret."""
-    clips = find_media(data_folder() / "ucf101/test")
-    return [(clip, clips[index - len(clips) // 2]) for index, clip in enumerate(clips)]
+    """Each test clip as a cover, with a secret as long: half way round those of its frame rate."""
+    rates = {clip: open_video(clip).fps for clip in find_media(data_folder() / "ucf101/test")}
+    groups = [[other for other in rates if rates[other] == rate] for rate in rates.values()]
+    return [(c, g[g.index(c) - len(g) // 2]) for c, g in zip(rates, groups, strict=True)]
 
 
 def write(name, rows):
