@@ -169,7 +169,7 @@ def test_a_signal_downloads_as_sigmf(client, http, cover, tmp_path):
         ({"snr": "10"}, {}, "spelling"),
         ({"capacity_ratio": "0"}, {}, "capacity_ratio"),
         ({"seed": "-1"}, {}, "seed"),
-        ({"scheme": "lsb"}, {}, "semcovert or keyed"),
+        ({"scheme": "lsb"}, {}, "semcovert, keyed, dualpath"),
         ({"codec": "h264"}, {}, "grid"),
         ({"channel": "fog"}, {}, "awgn"),
         ({"detector": "oracle"}, {}, "ensemble"),

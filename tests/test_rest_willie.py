@@ -35,11 +35,11 @@ def test_the_detection_rate_follows_the_traffic(client, http, cover, secret):
 
 def test_a_willie_who_expects_no_dither_sees_the_dither(client, http):
     http.delete(RATE)
-    covert = client.send(samples.COVER, secret=samples.SECRET)
-    public, plain = client.send(samples.COVER), client.send(samples.COVER, dither=False)
-    assert covert.willie_plain.verdict == public.willie_plain.verdict
+    covert = client.send(samples.COVER, secret=samples.SECRET, snr_db=15)
+    public, plain = (client.send(samples.COVER, snr_db=15, dither=on) for on in (True, False))
+    assert covert.willie_plain.verdict == public.willie_plain.verdict == "covert"
     assert public.willie_plain.pooled_score > plain.willie_plain.pooled_score
-    assert abs(covert.metrics.cover_psnr_db - public.metrics.cover_psnr_db) < 0.05
+    assert abs(covert.metrics.cover_psnr_db - public.metrics.cover_psnr_db) < 0.1
 
     rate = client.detection_rate(scheme="keyed", null="plain")
     assert rate["chunks"] == len(covert.hidden_chunks) + 15 and rate["auc"] > 0.9

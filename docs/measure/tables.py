@@ -177,7 +177,7 @@ def dualpath_gain():
             f"{row[name]:.3f} m"
             for name in ("absolute_error_m", "stego_probe_m", "explicit_probe_m")
         ),
-        f"{gain(row):.1%}",
+        f"{gain(row):.1%}".replace("-", "−"),
         *(f"{row[name]:.3f}" for name in ("feature_cosine", "information_proxy")),
     )
 
