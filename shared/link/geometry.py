@@ -27,6 +27,11 @@ class Layout:
         rows = min(max(1, round(math.sqrt(self.blocks * height / width))), self.blocks)
         return rows, round(self.blocks / rows)
 
+    def padded_size(self, width: int, height: int) -> tuple[int, int]:
+        """The width and height at which the codec takes such a frame."""
+        rows, columns = self.grid(width, height)
+        return self.block * columns, self.block * rows
+
 
 VIDEO = Layout(CHUNK_FRAMES, BLOCK)
 SCENE = Layout(1, 16, 300)
@@ -57,14 +62,14 @@ class Geometry:
     @property
     def padded_shape(self) -> tuple[int, int, int, int]:
         """Of a chunk's frames, as the codec takes them."""
-        rows, columns = self.grid
-        return self.layout.frames, self.layout.block * rows, self.layout.block * columns, 3
+        width, height = self.layout.padded_size(self.width, self.height)
+        return self.layout.frames, height, width, 3
 
     @property
     def reading_size(self) -> tuple[int, int]:
         """The width and height at which to read the frames, before padding."""
-        _, height, width, _ = self.padded_shape
-        return (width, height) if self.layout.blocks else (self.width, self.height)
+        size = self.width, self.height
+        return self.layout.padded_size(*size) if self.layout.blocks else size
 
     @property
     def symbols(self) -> int:

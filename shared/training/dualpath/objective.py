@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from covertlink.shared.link.channel import awgn
 from covertlink.shared.metrics.scenes import VOID
 from covertlink.shared.schemes.dualpath.covert import DepthDecoder
-from covertlink.shared.schemes.dualpath.encoder import EXPLICIT, STEGO, Encoder, EncoderConfig
+from covertlink.shared.schemes.dualpath.encoder import EXPLICIT, STEGO, Encoder
 from covertlink.shared.schemes.dualpath.public import SegmentationDecoder
 from covertlink.shared.training.dualpath.batches import Batch
 from covertlink.shared.training.dualpath.recipes import DualPathRecipe, WarmUp
@@ -39,11 +39,11 @@ class System(nn.Module):
 
     class_weights: Tensor
 
-    def __init__(self, config: EncoderConfig, recipe: WarmUp, scenes: Scenes) -> None:
+    def __init__(self, recipe: WarmUp, scenes: Scenes) -> None:
         super().__init__()
         depths = scenes.depths[:, ::8, ::8]
         median = {"median_depth_m": round(float(depths[depths > 0].median()), 3)}
-        self.encoder = Encoder(config)
+        self.encoder = Encoder(recipe.encoder)
         self.public = SegmentationDecoder(
             recipe.decoder.model_copy(update={"classes": scenes.classes})
         )

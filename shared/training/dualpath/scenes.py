@@ -76,8 +76,7 @@ def load_scenes(folder: Path, split: str, classes: Sequence[str] = ()) -> Scenes
         if highest >= (len(classes) or VOID):
             raise InputError(f"The label of {path} has class {highest}, which has no name.")
         if not images:
-            rows, columns = SCENE.grid(image.width, image.height)
-            size = SCENE.block * columns, SCENE.block * rows
+            size = SCENE.padded_size(image.width, image.height)
         images.append(next(image.frames(size=size)))
         labels.append(resized(label.astype(np.uint8), size, smooth=False))
         depths.append(resized(depth.astype(np.float32), size, smooth=False))

@@ -60,7 +60,7 @@ class Trainer:
     def _warmed_up(self) -> System:
         recipe, first = self.recipe, self.recipe.warm_up
         with seeded(first.seed):
-            system = System(first.encoder, first, self.scenes)
+            system = System(first, self.scenes)
         if first.pretrained:
             load_imagenet(system.encoder.features.resnet)
         system.to(self.device)
@@ -117,8 +117,8 @@ class Trainer:
         """The paper's objective on the held-out scenes."""
         recipe, totals = self.recipe, []
         for step in range(JUDGING_BATCHES):
-            draws = Draws.at(self.recipe.seed, step)
-            batch = draw_batch(self.held_out, self.recipe.warm_up.batch, draws.rng, self.device)
+            draws = Draws.at(recipe.seed, step)
+            batch = draw_batch(self.held_out, recipe.warm_up.batch, draws.rng, self.device)
             totals.append(float(system.eval().losses(recipe, batch, draws.generator, gates)[0]))
         return float(np.mean(totals)) + recipe.weights.sparsity * int(gates.sum())
 
