@@ -17,6 +17,5 @@ x-gpu: &gpu
 
 services:
   alice: *gpu
-  channel: *gpu
   bob: *gpu
   willie: *gpu

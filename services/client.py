@@ -1,20 +1,26 @@
 """A client for a running stack."""
 
+import json
+import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import httpx
 
+from covertlink.services.live_views import ChunkEvent, SessionView
 from covertlink.services.views import JobView, TrainingView, TransmissionView
 from covertlink.shared.detectors.cards import DetectorCard
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.capacity import Capacity
+from covertlink.shared.files import write_whole
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-POLL_S = 0.05
+POLL_S = 0.02
+RESTART_S = 30
+"""How long to wait for a gateway that was there a moment ago."""
 
 File = Path | str
 View = TypeVar("View", bound=JobView)
@@ -28,11 +34,15 @@ class GatewayError(RuntimeError):
 class Client:
     """Keyword arguments are the form fields and filters of the REST API."""
 
-    def __init__(self, url: str = DEFAULT_URL) -> None:
-        self.url = url
+    def __init__(self, url: str = DEFAULT_URL, token: str | None = None) -> None:
+        """The token is COVERTLINK_TOKEN by default."""
+        self.url, token = url, token or os.environ.get("COVERTLINK_TOKEN")
         # Secrets go straight to the gateway, never through a proxy that the environment names.
         self._http = httpx.Client(
-            base_url=url, timeout=httpx.Timeout(3600, connect=5), trust_env=False
+            base_url=url,
+            headers={b"Authorization": f"Bearer {token}".encode()} if token else None,
+            timeout=httpx.Timeout(3600, connect=5),
+            trust_env=False,
         )
 
     def __enter__(self) -> Self:
@@ -65,9 +75,8 @@ class Client:
             f"/v1/transmissions/{id}/outputs/{name}",
             {"format": format} if format else {},
         )
-        response = self._request("GET", route, stream=True, params=query)
-        with Path(path).open("wb") as file:
-            file.writelines(response.iter_bytes())
+        with self._reaching(), closing(self._request("GET", route, True, params=query)) as response:
+            write_whole(Path(path), response.iter_bytes(), 0o600)
         return Path(path)
 
     def save(self, view: TransmissionView, folder: File) -> None:
@@ -76,7 +85,9 @@ class Client:
         for name, formats in view.outputs.items():
             for format in formats:
                 self.download(view.id, name, Path(folder) / f"{name}.{format}", format)
-        (Path(folder) / "result.json").write_text(view.model_dump_json(indent=2) + "\n")
+        write_whole(
+            Path(folder) / "result.json", f"{view.model_dump_json(indent=2)}\n".encode(), 0o600
+        )
 
     def delete(self, id: str) -> None:
         self._request("DELETE", f"/v1/transmissions/{id}")
@@ -95,10 +106,46 @@ class Client:
         assert card
         return card
 
+    def start_session(
+        self, cover: File | None = None, *, secret: File | None = None, **settings: object
+    ) -> SessionView:
+        id = self._post("/v1/sessions", [("cover", cover), ("secret", secret)], settings)["id"]
+        return self.session(id)
+
+    def session(self, id: str) -> SessionView:
+        return SessionView(**self._request("GET", f"/v1/sessions/{id}").json())
+
+    def adjust_session(self, id: str, **controls: object) -> SessionView:
+        return SessionView(**self._request("PATCH", f"/v1/sessions/{id}", json=controls).json())
+
+    def push_frame(self, id: str, image: bytes, role: str = "cover") -> None:
+        """`image` is a JPEG or a PNG."""
+        self._request("POST", f"/v1/sessions/{id}/frames/{role}", content=image)
+
+    def events(self, id: str, pictures: bool = False) -> Iterator[ChunkEvent]:
+        """Until the session ends."""
+        route, query = f"/v1/sessions/{id}/events", {"pictures": pictures}
+        with self._reaching(), closing(self._request("GET", route, True, params=query)) as response:
+            for line in response.iter_lines():
+                if line.startswith("data:"):
+                    if "error" in (fields := json.loads(line[5:])):
+                        raise GatewayError(fields["error"])
+                    yield ChunkEvent(**fields)
+
+    def end_session(self, id: str) -> None:
+        self._request("DELETE", f"/v1/sessions/{id}")
+
     def _follow(self, route: str, kind: type[View], progress: Progress | None) -> View:
-        started = time.monotonic()
+        started = heard = time.monotonic()
         while True:
-            view = kind.model_validate_json(self._request("GET", route).content)
+            try:
+                view = kind.model_validate_json(self._request("GET", route).content)
+            except GatewayError:
+                if time.monotonic() - heard > RESTART_S:
+                    raise
+                time.sleep(0.2)
+                continue
+            heard = time.monotonic()
             if progress:
                 progress(view.progress)
             if view.status == "done":
@@ -112,23 +159,29 @@ class Client:
     ) -> Any:
         with ExitStack() as stack:
             opened = [(name, stack.enter_context(Path(p).open("rb"))) for name, p in files if p]
-            data = {name: str(value) for name, value in fields.items() if value is not None}
+            data = {
+                k: v if isinstance(v, list) else str(v) for k, v in fields.items() if v is not None
+            }
             return self._request("POST", route, data=data, files=opened).json()
 
     def _request(
         self, method: str, route: str, stream: bool = False, **options: Any
     ) -> httpx.Response:
-        try:
-            response = self._http.send(
-                self._http.build_request(method, route, **options), stream=stream
-            )
-        except httpx.TransportError as error:
-            raise GatewayError(
-                f"No gateway answers at {self.url} ({error}): start one with `covertlink up`."
-            ) from None
+        with self._reaching():
+            request = self._http.build_request(method, route, **options)
+            response = self._http.send(request, stream=stream)
         if response.is_success:
             return response
         response.read()
         is_json = response.headers.get("content-type") == "application/json"
         detail = response.json().get("detail") if is_json else response.text
         raise (InputError if response.is_client_error else GatewayError)(detail)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.TransportError as error:
+            raise GatewayError(
+                f"No gateway answers at {self.url} ({error}): start one with `covertlink up`."
+            ) from None

@@ -4,13 +4,16 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, FilePath, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from covertlink.shared.errors import InputError
 
 if TYPE_CHECKING:
+    import grpc
     import torch
+
+    from covertlink.shared.rpc.tls import Tls
 
 PORTS = {"gateway": 8000, "alice": 50051, "channel": 50052, "bob": 50053, "willie": 50054}
 
@@ -34,7 +37,16 @@ class Config(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt | None = None
     allowed_hosts: str = "127.0.0.1,localhost"
-    max_upload_bytes: PositiveInt = 16 << 30
+    max_upload_bytes: PositiveInt = 64 << 30
+    max_queued: PositiveInt = 1000
+    max_sessions: PositiveInt = 4
+    abandon_s: PositiveFloat = 30
+    token: SecretStr | None = Field(None, min_length=16)
+    published_on_loopback: bool = False
+    tls_authority: FilePath | None = None
+    tls_certificate: FilePath | None = None
+    tls_key: FilePath | None = None
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] | None = None
 
     def port_of(self, role: str) -> int:
         return self.port or PORTS[role]
@@ -43,8 +55,25 @@ class Config(BaseSettings):
         return f"{self.host}:{self.port_of(role)}"
 
     @property
+    def allowed_names(self) -> list[str]:
+        return [name.strip() for name in self.allowed_hosts.split(",")]
+
+    @property
     def key_path(self) -> Path:
         return self.key_file or self.data_dir / "keys" / "link.key"
+
+    def tls(self) -> "Tls | None":
+        from covertlink.shared.rpc.tls import Tls
+
+        files = [file for file in (self.tls_authority, self.tls_certificate, self.tls_key) if file]
+        if len(files) not in (0, 3):
+            raise InputError("Set COVERTLINK_TLS_AUTHORITY, _CERTIFICATE and _KEY together.")
+        return Tls(*(file.read_bytes() for file in files)) if files else None
+
+    def connect(self, role: str) -> "grpc.Channel":
+        from covertlink.shared.rpc.calls import connect
+
+        return connect(getattr(self, f"{role}_address"), self.tls())
 
     def torch_device(self, busy_processes: int = 2) -> "torch.device":
         """Chooses the device, and shares the cores between the processes that compute at once."""
@@ -53,4 +82,7 @@ class Config(BaseSettings):
         torch.set_num_threads(self.threads or max(1, torch.get_num_threads() // busy_processes))
         if self.device == "cuda" and not torch.cuda.is_available():
             raise InputError("COVERTLINK_DEVICE is cuda, but torch finds no CUDA device.")
-        return torch.device("cuda" if self.device != "cpu" and torch.cuda.is_available() else "cpu")
+        if self.device == "cpu" or not torch.cuda.is_available():
+            return torch.device("cpu")
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))  # torchrun sets it.
+        return torch.device("cuda")

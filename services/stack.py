@@ -105,6 +105,8 @@ class Stack:
         }
         if role not in KEY_HOLDERS:
             env.pop("COVERTLINK_KEY_FILE", None)
+        if role != "gateway":
+            env.pop("COVERTLINK_TOKEN", None)
         self.processes[role] = subprocess.Popen(
             [sys.executable, "-P", "-m", "covertlink.services.cli", "serve", role, "--attached"],
             env=env,

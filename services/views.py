@@ -5,10 +5,12 @@ from typing import Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from covertlink.shared.detectors import cards
+from covertlink.shared.detectors.registry import members_of
 from covertlink.shared.experiments.results import Documented, Metrics, Opinion, Swatch
-from covertlink.shared.experiments.settings import Settings
+from covertlink.shared.experiments.settings import Choices
+from covertlink.shared.link.channel import CHANNELS
 from covertlink.shared.schemes.courier import Delivery
-from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.schemes.registry import SCHEMES
 
 
 class Accepted(Documented):
@@ -32,7 +34,10 @@ class JobView(Documented):
 class TransmissionView(JobView):
     """The results are null until the status is `done`."""
 
-    settings: Settings
+    settings: Choices
+    """With the defaults filled in."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The names that the uploads came with."""
     outputs: dict[str, list[str]] = Field(default_factory=dict)
     """The formats of each output, the default first."""
     hidden_chunks: list[int] | None = None
@@ -56,7 +61,10 @@ class TrainingSettings(Documented):
     model_config = ConfigDict(extra="forbid")
 
     scheme: str
-    detector: cards.Kind = "ensemble"
+    codec: str | None = None
+    """By default, the scheme's best for the SNR."""
+    channel: str = "awgn"
+    detector: str = "ensemble"
     snr_db: cards.WillieSnrDb = 25
     """Willie's."""
     name: cards.Name | None = None
@@ -66,7 +74,7 @@ class TrainingSettings(Documented):
     capacity_ratio: float = Field(1, ge=0.2, le=1)
     """The share of a covert transmission's five chunks that hide something, rounded down."""
     design_snr_db: cards.SnrDb | None = None
-    """`keyed` only. By default, `snr_db`."""
+    """`keyed` only. By default `snr_db`, less the channel's margin."""
     null: cards.Null = "own"
     chunks: int = Field(800, ge=200, le=20_000)
     """How much traffic to send: three fifths to train on, one to calibrate and one to test."""
@@ -75,7 +83,18 @@ class TrainingSettings(Documented):
     @field_validator("scheme")
     @classmethod
     def _known(cls, scheme: str) -> str:
-        return scheme_named(scheme).name
+        return SCHEMES.checked(scheme)
+
+    @field_validator("channel")
+    @classmethod
+    def _known_channel(cls, channel: str) -> str:
+        return CHANNELS.checked(channel)
+
+    @field_validator("detector")
+    @classmethod
+    def _known_kind(cls, kind: str) -> str:
+        members_of(kind)
+        return kind
 
 
 class TrainingView(JobView):

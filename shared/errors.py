@@ -1,11 +1,20 @@
 """The errors whose message is meant for the user."""
 
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from typing import Any
 
 
 class InputError(ValueError):
     """Input that cannot work. The message names the cause and the mend."""
+
+
+def extra(module: str, name: str) -> Any:
+    """Imports a module that only one of the project's extras installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(f"This needs {module}: run `pip install '.[{name}]'`.") from None
 
 
 def explained(errors: Iterable[Mapping[str, Any]]) -> str:

@@ -1,6 +1,8 @@
 import os
+import shutil
 
 import httpx
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -52,3 +54,54 @@ def secret(tmp_path_factory):
     """12 frames: three chunks."""
     frames = footage(12, source=samples.SECRET)
     return write_clip(tmp_path_factory.mktemp("clips") / "secret.mkv", frames)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="Run the stress tests at their full size.")
+
+
+@pytest.fixture(scope="session")
+def full(request):
+    return request.config.getoption("--full")
+
+
+@pytest.fixture(scope="session")
+def long_clip(tmp_path_factory):
+    """400 frames of 160×120."""
+    frames = np.tile(footage(25), (16, 1, 1, 1))
+    return write_clip(tmp_path_factory.mktemp("long") / "a.mkv", frames)
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """A data set of three small clips."""
+    folder = tmp_path_factory.mktemp("data-set")
+    for source in (samples.COVER, samples.SECRET, samples.ROOM):
+        write_clip(folder / f"{source.stem}.mkv", footage(10, (96, 64), source))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        assert not os.environ.get("CI"), "CI needs Chromium"
+        pytest.skip("needs Chromium on the PATH")
+    flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture
+def page(browser):
+    """It fails the test if a script throws, or if anything comes from another host."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        own = ("http://127.0.0.1:", "data:")
+        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
+        yield page
+    assert not faults

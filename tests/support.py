@@ -1,9 +1,11 @@
 """Clips and headers for the tests, made from the bundled samples."""
 
 import io
+import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache
 from itertools import islice
@@ -11,14 +13,17 @@ from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 
+from covertlink.services.probe import fault_of
+from covertlink.services.stack import free_ports
 from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.link.signal import Header
 from covertlink.shared.media import samples
 from covertlink.shared.media.reading import open_video
 from covertlink.shared.schemes.registry import SCHEMES
 
-VIDEO_SCHEMES = [name for name, scheme in SCHEMES.items() if scheme.hides_files]
+VIDEO_SCHEMES = [name for name in SCHEMES.built_in if SCHEMES[name].hides_files]
 ROOT = Path(__file__).parent.parent
 COVERTLINK = [sys.executable, "-P", "-m", "covertlink.services.cli"]
 
@@ -53,9 +58,9 @@ def psnr_db(frames, truth):
     return float(np.mean(np.minimum(60, 10 * np.log10(255**2 / np.maximum(errors, 1e-9)))))
 
 
-def header_for(scheme, size=(160, 120), design_snr_db=None, **fields):
+def header_for(scheme, size=(160, 120), design_snr_db=None, codec="grid", **fields):
     geometry = Geometry(*size, 5, Fraction(25))
-    return Header("test", 0, geometry, scheme, "grid", design_snr_db=design_snr_db, **fields)
+    return Header("test", 0, geometry, scheme, codec, design_snr_db=design_snr_db, **fields)
 
 
 def array_of(http, view, name):
@@ -74,3 +79,54 @@ def until(condition, seconds=120):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.05)
     return result
+
+
+@contextmanager
+def own_gateway(stack, folder, **settings):
+    """Another gateway on the shared stack's four services. Gives its URL and its process."""
+    port = free_ports()["gateway"]
+    settings |= {f"{role}_address": f"127.0.0.1:{at}" for role, at in stack.ports.items()}
+    settings |= {"port": port, "data_dir": folder}
+    env = os.environ | {f"COVERTLINK_{name.upper()}": str(v) for name, v in settings.items()}
+    with subprocess.Popen([*COVERTLINK, "serve", "gateway"], env=env) as process:
+        try:
+            until(lambda: fault_of("gateway", port) is None)
+            yield f"http://127.0.0.1:{port}", process
+        finally:
+            process.terminate()
+
+
+def memory_mb(stack):
+    return sum(psutil.Process(p.pid).memory_info().rss for p in stack.processes.values()) / 2**20
+
+
+def encoded(path, frames, codec, pixels="yuv420p", source="rgb24", options=None, **more):
+    """`before` prepares the container; `each`, a frame; the rest are the codec's attributes."""
+    before, each = more.pop("before", lambda box: None), more.pop("each", lambda frame: frame)
+    with av.open(str(path), "w", options=more.pop("muxing", {})) as box:
+        after = before(box)
+        stream = box.add_stream(codec, more.pop("fps", 25), options or {})
+        (stream.height, stream.width), stream.pix_fmt = frames[0].shape[:2], pixels
+        stream.bit_rate = 3_000_000
+        for name, value in more.items():
+            setattr(stream.codec_context, name, value)
+        for index, picture in enumerate(frames):
+            frame = each(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), source))
+            frame.pts = index
+            box.mux(stream.encode(frame))
+        box.mux(stream.encode())
+        if after:
+            after()
+    return path
+
+
+CONTAINERS = {
+    "mp4": "libx264",
+    "mov": "prores",
+    "mkv": "libx265",
+    "webm": "libvpx-vp9",
+    "avi": "mpeg4",
+    "mpg": "mpeg2video",
+    "ts": "libx264",
+    "y4m": "rawvideo",
+}

@@ -36,8 +36,8 @@ def test_only_the_gateway_is_published_and_only_alice_and_bob_have_the_key():
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
 def test_the_gpu_overlay_refuses_to_fall_back_to_the_cpu():
     overlay = services_in("docker/compose.gpu.yml")
-    assert set(overlay) == set(SERVICES) - {"gateway"}
-    done = covertlink("serve", "channel", env=os.environ | overlay["channel"]["environment"])
+    assert set(overlay) == set(SERVICES) - {"gateway", "channel"}
+    done = covertlink("serve", "willie", env=os.environ | overlay["willie"]["environment"])
     assert done.returncode == 1 and "no CUDA device" in done.stderr
 
 

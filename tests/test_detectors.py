@@ -4,12 +4,14 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from covertlink.shared.detectors import classical, ensemble
-from covertlink.shared.detectors.cards import KINDS, TrainingBrief
+from covertlink.shared.detectors import classical
+from covertlink.shared.detectors.cards import TrainingBrief
 from covertlink.shared.detectors.fitting import Fitter
 from covertlink.shared.detectors.labels import Label
+from covertlink.shared.detectors.registry import BUILT_IN_KINDS as KINDS
+from covertlink.shared.detectors.registry import DETECTORS
 from covertlink.shared.detectors.trained import DetectorShelf, Watch
-from covertlink.shared.link.channel import AwgnChannel
+from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.dither import Dither
 from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.link.signal import Received
@@ -25,7 +27,7 @@ from support import header_for
 
 def keyed_traffic(snr_db, chunks=600, share=1.0, louder=1.0):
     """The keyed modem on made-up latents, in transmissions of five chunks."""
-    rng, channel, key = np.random.default_rng(0), AwgnChannel(snr_db, 0), Key.throwaway(0)
+    rng, channel, key = np.random.default_rng(0), Channel(snr_db, 0), Key.throwaway(0)
     for index in range(chunks):
         header = header_for("keyed", (128, 96), 25.0, salt=rng.bytes(32), scale=1.0)
         dither, transmission = Dither.of(header), index // 5
@@ -34,7 +36,7 @@ def keyed_traffic(snr_db, chunks=600, share=1.0, louder=1.0):
         records = [rng.integers(256, size=Layout(dither).record_bytes, dtype=np.uint8)] * hidden
         spread = np.repeat(3.9 / np.arange(1, 33), dither.symbols // 32) * (louder if hidden else 1)
         latent = rng.normal(0, spread).astype(np.float32)
-        signal = channel(modulate(latent, records, dither, ChunkCipher(key, header)))
+        signal = channel(modulate(latent, records, dither, ChunkCipher(key, header)))[0]
         split = ("train", "calibration", "test")[3 * index // chunks]
         label = Label(hidden, covert, transmission, transmission // 2, split)
         yield Received(header, signal, channel.noise_variance), label
@@ -76,17 +78,17 @@ def test_a_detector_that_learns_nothing_is_invalid_and_shows_no_figure(monkeypat
         def statistics(self, chunk):
             return chunk.signal[:2]
 
-    monkeypatch.setitem(ensemble.MEMBERS, "energy", Blind)
+    monkeypatch.setitem(DETECTORS._parts, "energy", Blind)
     card = trained("energy", keyed_traffic(25, louder=1.2)).card
     assert not card.valid and card.test is None and card.pooled == []
-    assert "planted louder" in card.objection(25, "")
+    assert "planted louder" in card.objection(25, "", "awgn")
 
 
 def test_a_detector_objects_to_other_weights_and_other_snrs():
     card = trained("energy", keyed_traffic(25), models="abc").card
-    assert card.objection(25, "abc") is None
-    assert "other weights" in card.objection(25, "xyz")
-    assert "25 dB" in card.objection(5, "abc")
+    assert card.objection(25, "abc", "awgn") is None
+    assert "other weights" in card.objection(25, "xyz", "awgn")
+    assert "25 dB" in card.objection(5, "abc", "awgn")
 
 
 def test_one_label_for_a_transmission_hides_the_chunk_labels_from_training():

@@ -9,14 +9,14 @@ from scipy import stats
 from sionna.phy.fec.ldpc import LDPC5GDecoder
 
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.channel import AwgnChannel
+from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.dither import Dither
+from covertlink.shared.link.ldpc import code_for
 from covertlink.shared.link.signal import Received
 from covertlink.shared.schemes.keyed import modulo
 from covertlink.shared.schemes.keyed.assembly import Assembly
 from covertlink.shared.schemes.keyed.cipher import ChunkCipher
 from covertlink.shared.schemes.keyed.layout import Kind, Layout, Record
-from covertlink.shared.schemes.keyed.ldpc import code_for
 from covertlink.shared.schemes.keyed.modem import demodulate, modulate
 from covertlink.shared.schemes.keys import Key, KeyFile
 from covertlink.shared.schemes.registry import SCHEMES
@@ -85,12 +85,12 @@ def test_a_thousand_payloads_arrive_exactly_at_the_design_snr():
     for index in range(1000):
         snr_db = (5.0, 10.0, 25.0, 40.0)[index % 4]
         dither = Dither((38_400, 9_600)[snr_db > 20], snr_db)
-        layout, cipher, channel = Layout(dither), cipher_for(rng), AwgnChannel(snr_db, index)
+        layout, cipher, channel = Layout(dither), cipher_for(rng), Channel(snr_db, index)
         data = rng.bytes(rng.integers(layout.data_bytes + 1))
         record = Record(Kind.FILE, 0, len(data), data)
         latent = rng.laplace(0, 0.7, dither.symbols).astype(np.float32)
-        signal = channel(modulate(latent, [record.packed(layout)], dither, cipher))
-        found = demodulate(signal, channel.noise_variance, dither, cipher)
+        signal, _ = channel(modulate(latent, [record.packed(layout)], dither, cipher))
+        found = demodulate(signal, np.full_like(signal, channel.noise_variance), dither, cipher)
         assert [Record.unpacked(plain) for plain in found] == [record]
 
 
@@ -98,9 +98,9 @@ def test_a_thousand_payloads_arrive_exactly_at_the_design_snr():
 def test_a_worse_channel_loses_records_but_never_changes_one(seed, shortfall_db):
     rng, dither = np.random.default_rng(seed), Dither(25_600, 25)
     records, cipher = records_for(dither, rng), cipher_for(rng)
-    channel = AwgnChannel(25 - shortfall_db, seed)
-    signal = channel(modulate(np.zeros(dither.symbols, np.float32), records, dither, cipher))
-    found = demodulate(signal, channel.noise_variance, dither, cipher)
+    channel = Channel(25 - shortfall_db, seed)
+    signal, _ = channel(modulate(np.zeros(dither.symbols, np.float32), records, dither, cipher))
+    found = demodulate(signal, np.full_like(signal, channel.noise_variance), dither, cipher)
     assert {r.tobytes() for r in found} <= {r.tobytes() for r in records}
     assert not (found and shortfall_db > 3)
 
@@ -120,7 +120,7 @@ def test_the_wrong_key_or_another_transmissions_record_gives_nothing(simulation)
 
 @pytest.mark.parametrize(("bits", "sigmas"), [(296, 8.6), (1000, 8.7), (4000, 8.8)])
 def test_the_decoder_is_as_good_as_sionnas_on_the_waterfall(bits, sigmas):
-    rng, code, blocks = np.random.default_rng(bits), code_for(bits), 24_000 // bits + 12
+    rng, code, blocks = np.random.default_rng(bits), code_for(bits, 2 * bits), 24_000 // bits + 12
     messages = rng.integers(2, size=(blocks, bits), dtype=np.uint8)
     s = modulo.gray_levels(code.encode(messages).reshape(blocks, -1, 2))
     noisy = (s / 2**32 + rng.normal(0, 1 / sigmas, s.shape)).astype(np.float32)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.channel import AwgnChannel
+from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.dither import Dither
 from covertlink.shared.link.power import normalize
 from covertlink.shared.rpc.parts import PART_BYTES, join, split
@@ -25,7 +25,7 @@ def test_any_latent_leaves_at_unit_power_and_can_be_restored(seed, size):
 @pytest.mark.parametrize("level", [0.0, 3.0])
 def test_noise_is_white_gaussian_and_absolute(snr_db, level):
     signal = np.full(200_000, level, np.float32)
-    noise = AwgnChannel(snr_db, 1)(signal) - signal
+    noise = Channel(snr_db, 1)(signal)[0] - signal
     assert noise.var() == pytest.approx(10 ** (-snr_db / 10), rel=0.015)
     assert stats.kstest(noise * 10 ** (snr_db / 20), "norm").pvalue > 1e-3
     assert abs(np.corrcoef(noise[1:], noise[:-1])[0, 1]) < 0.01
@@ -33,7 +33,7 @@ def test_noise_is_white_gaussian_and_absolute(snr_db, level):
 
 def test_only_a_seed_repeats_the_noise():
     def noise(seed):
-        return AwgnChannel(0, seed)(np.zeros(8, np.float32)).tolist()
+        return Channel(0, seed)(np.zeros(8, np.float32))[0].tolist()
 
     assert noise(0) == noise(0) != noise(1)
     assert noise(None) != noise(None)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from covertlink.services.client import Client, GatewayError
+from covertlink.services.client import Client
 from covertlink.services.probe import fault_of
 from covertlink.services.stack import free_ports
 from covertlink.shared.schemes.keys import KeyFile
@@ -21,18 +21,9 @@ from support import (
     ROOT,
     VIDEO_SCHEMES,
     covertlink,
-    footage,
     frames_of,
     until,
-    write_clip,
 )
-
-
-@pytest.fixture(scope="module")
-def long_clip(tmp_path_factory):
-    return write_clip(
-        tmp_path_factory.mktemp("long") / "a.mkv", np.tile(footage(25), (16, 1, 1, 1))
-    )
 
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
@@ -102,24 +93,6 @@ def test_a_replaced_key_is_used_at_once(stack, client, cover, secret):
     assert client.send(cover, secret=secret).bob.status == "complete"
 
 
-@pytest.mark.parametrize("role", ["alice", "channel", "bob"])
-def test_a_killed_service_fails_the_job_with_its_name(stack, client, http, long_clip, cover, role):
-    id = client.submit(long_clip)
-    until(lambda: http.get(f"/v1/transmissions/{id}").json()["progress"] > 0)
-    stack.processes[role].kill()
-    try:
-        with pytest.raises(GatewayError, match=f"(?i){role} is not reachable"):
-            client.wait(id)
-        health = http.get("/healthz")
-        assert health.status_code == 503 and not health.json()["services"][role]["ok"]
-        assert http.get(f"/v1/transmissions/{id}/outputs/bob_cover").status_code == 404
-    finally:
-        stack.processes[role].wait()
-        stack.restart_dead()
-        stack.await_health()
-    assert client.send(cover).status == "done"
-
-
 def test_up_restarts_the_gateway_whose_job_then_finishes_and_leaves_nothing_behind(
     tmp_path, long_clip
 ):
@@ -136,7 +109,7 @@ def test_up_restarts_the_gateway_whose_job_then_finishes_and_leaves_nothing_behi
         try:
             assert str(port) in up.stdout.readline()
             with Client(f"http://127.0.0.1:{port}") as client:
-                id = client.submit(long_clip)
+                id = client.submit(long_clip, codec="grid")
                 until(lambda: list(tmp_path.glob(f"gateway/jobs/{id}/outputs/*")))
                 [gateway] = children("gateway")
                 os.kill(gateway, signal.SIGKILL)

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.channel import AwgnChannel
+from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.geometry import Geometry
-from covertlink.shared.link.signal import Received
 from covertlink.shared.media import samples
 from covertlink.shared.media.reading import Video
 from covertlink.shared.schemes.courier import Consignment
@@ -23,9 +22,9 @@ SEMCOVERT = SCHEMES["semcovert"]
 
 def through(weights, cover, cargo, snr_db):
     sent = SEMCOVERT.sender(weights).send(header_for("semcovert"), cover, cargo)
-    channel = AwgnChannel(snr_db, 0)
+    channel = Channel(snr_db, 0)
     assert sent.power == pytest.approx(1, rel=1e-3)
-    return Received(sent.header, channel(sent.signal), channel.noise_variance)
+    return channel.carry(sent)
 
 
 def test_temporal_attention_is_multi_head_attention():

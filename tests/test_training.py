@@ -59,7 +59,8 @@ def test_each_loss_term_reaches_the_parts_that_it_should(crops, monkeypatch):
     monkeypatch.setattr(semcovert, "PerceptualLoss", Stand)
     weights = semcovert.LossWeights(adversary=1)
     recipe = semcovert.PRESETS["tiny"].model_copy(update={"weights": weights})
-    public, covert = semcovert.start_from(GridCodec.load(Weights()), recipe)
+    public = semcovert.with_screen(GridCodec.load(Weights()), 0)
+    covert = semcovert.fresh_networks(public, recipe)
     objective = semcovert.Objective(recipe, public, covert, crops)
     terms, _ = objective.terms(loop.Draws.at(0, 1))
     assert set(terms) == {*semcovert.LossWeights.model_fields, "adversary_fit"}

@@ -5,7 +5,7 @@ import pytest
 import safetensors.torch
 
 from covertlink.shared.codecs.grid import GridCodec
-from covertlink.shared.detectors.cards import KINDS
+from covertlink.shared.detectors.registry import BUILT_IN_KINDS as KINDS
 from covertlink.shared.detectors.trained import DetectorShelf
 from covertlink.shared.errors import InputError
 from covertlink.shared.schemes.keys import Key
@@ -22,14 +22,13 @@ def test_shipped_weights_have_full_cards_and_fit_the_budget():
     assert sum(path.stat().st_size for path in (SHIPPED / "detectors").rglob("*.*")) < 4e6
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", SCHEMES.built_in)
 def test_every_detector_ships_valid_for_the_shipped_sender(scheme):
-    models = SCHEMES[scheme].sender(Weights(), Key.generate()).models
+    sender = SCHEMES[scheme].sender(Weights(), Key.generate())
+    hashes = [sender.models(codec) for codec in SCHEMES[scheme].codecs if codec != "wan"]
     cards = [card for card in DetectorShelf().cards() if card.scheme == scheme]
     assert {card.name for card in cards} >= set(KINDS)
-    assert [card.objection(snr, models) for card in cards for snr in (-5, 25)] == [None] * 2 * len(
-        cards
-    )
+    assert not any(c.objection(snr, h, "awgn") for c in cards for snr in (-5, 25) for h in hashes)
     assert not any(card.demonstration for card in cards)
 
 
@@ -59,4 +58,4 @@ def test_a_hider_refuses_a_codec_that_it_was_not_trained_with(tmp_path):
     state["spread"] *= 2
     save(tmp_path, "semcovert-public", state, Weights().card("semcovert-public"))
     with pytest.raises(InputError, match="trained with other"):
-        CovertNetworks.load(Weights(tmp_path))
+        CovertNetworks.load(Weights(tmp_path), "grid")

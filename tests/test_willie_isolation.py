@@ -87,6 +87,7 @@ def overheard(url, proxies, cover, **fields):
         scales = array_of(http, view, "scales")
     messages = []
     for call in proxies["willie"].calls:
+        assert call["metadata"].pop("covertlink-id", view.id) == view.id
         assert set(call["metadata"]) == {"user-agent"}
         if call["method"] == "Observe":
             request = willie_pb2.ObserveRequest.FromString(*call["requests"])
@@ -114,7 +115,7 @@ def overheard(url, proxies, cover, **fields):
     return messages, scales
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", SCHEMES.built_in)
 def test_willie_gets_the_same_whatever_the_secret_the_seed_or_bobs_snr(
     tapped, cover, secret, scheme
 ):
@@ -151,11 +152,12 @@ print(*(p for p in opened if p.endswith((".safetensors", ".key")) and "/detector
     )
     modules, files = (line.split() for line in output.splitlines())
     assert {module.removeprefix("covertlink.shared.schemes.") for module in modules} == {
-        "registry", "keyed", "keyed.public", "semcovert", "semcovert.public", "semcovert.codec",
+        "registry", "roles", "keyed", "keyed.public", "semcovert", "semcovert.public", "semcovert.codec",
         "dualpath", "dualpath.public", "dualpath.decoder",
     }  # fmt: skip
     assert {file.rsplit("/", 1)[1] for file in files} == {
         "dualpath-public.safetensors",
+        "adaptive.safetensors",
         "grid.safetensors",
         "semcovert-public.safetensors",
     }

@@ -19,13 +19,13 @@ from covertlink.shared.detectors.trained import Watch
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.experiments.transmission import detectors_for
+from covertlink.shared.link.ldpc import code_for
 from covertlink.shared.link.signal import Header, Received
 from covertlink.shared.media import samples
 from covertlink.shared.media.reading import open_video
 from covertlink.shared.media.writing import Mp4Writer
 from covertlink.shared.schemes.courier import geometry_of
 from covertlink.shared.schemes.keyed import modulo
-from covertlink.shared.schemes.keyed.ldpc import code_for
 from covertlink.shared.schemes.registry import SCHEMES
 
 COVERTLINK = [sys.executable, "-m", "covertlink.services.cli"]

@@ -8,75 +8,71 @@ from typing import TypeVar
 import grpc
 import numpy as np
 
-from covertlink.services.channel.taps import HeldTap, Tap
+from covertlink.services.channel.links import OpenLink
+from covertlink.services.channel.taps import Tap
 from covertlink.services.config import Config
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.channel import AwgnChannel
-from covertlink.shared.link.snr import MIN_SNR_DB, NOISELESS_SNR_DB
 from covertlink.shared.rpc import server
-from covertlink.shared.rpc.parts import join, split
+from covertlink.shared.rpc.parts import join
 from covertlink.shared.rpc.v1 import channel_pb2, channel_pb2_grpc
-from covertlink.shared.rpc.v1.link_pb2 import Description
-
-MAX_TAPS = 16
+from covertlink.shared.rpc.v1.link_pb2 import DescribeRequest, Description
 
 Held = TypeVar("Held")
 
 
 class Channel(channel_pb2_grpc.ChannelServicer):
-    def __init__(self, config: Config) -> None:
-        self.device = config.torch_device()
-        self.senders: dict[str, list[Tap]] = {}
+    def __init__(self) -> None:
+        self.senders: dict[str, OpenLink] = {}
+        self.tuners: dict[str, OpenLink] = {}
         self.listeners: dict[str, Tap] = {}
 
-    def describe(self) -> Description:
-        return Description(device=str(self.device))
+    def describe(self, request: DescribeRequest) -> Description:
+        return Description(device="cpu")
 
     @server.streaming
     def Open(
         self, request: channel_pb2.OpenRequest, context: grpc.ServicerContext
     ) -> Iterator[channel_pb2.Tickets]:
-        if not 1 <= len(request.taps) <= MAX_TAPS:
-            raise InputError(f"A link has 1 to {MAX_TAPS} taps.")
-        listeners = {secrets.token_hex(16): self._tap(wanted) for wanted in request.taps}
-        sender, closed = secrets.token_hex(16), threading.Event()
+        link, closed = OpenLink(request), threading.Event()
+        listeners = {secrets.token_hex(16): tap for tap in link.taps}
+        sender, tuner = secrets.token_hex(16), secrets.token_hex(16)
         if not context.add_callback(closed.set):
             return
-        self.senders[sender] = list(listeners.values())
+        self.senders[sender] = self.tuners[tuner] = link
         self.listeners.update(listeners)
         try:
-            yield channel_pb2.Tickets(sender=sender, listeners=listeners)
+            yield channel_pb2.Tickets(sender=sender, listeners=listeners, tuner=tuner)
             closed.wait()
         finally:
             self.senders.pop(sender, None)
-            for ticket, tap in listeners.items():
+            del self.tuners[tuner]
+            for ticket in listeners:
                 self.listeners.pop(ticket, None)
-                tap.end("The link was closed.")
+            link.end("The link was closed.")
+
+    def Tune(
+        self, request: channel_pb2.TuneRequest, context: grpc.ServicerContext
+    ) -> channel_pb2.Acknowledgement:
+        with server.status_codes(context):
+            _redeem(dict(self.tuners), request.ticket).tune(request.from_chunk, request.snrs_db)
+        return channel_pb2.Acknowledgement()
 
     @server.streaming
     def Transmit(
         self, parts: Iterator[channel_pb2.Signal], context: grpc.ServicerContext
     ) -> Iterator[channel_pb2.Acknowledgement]:
-        taps: list[Tap] = []
+        link: OpenLink | None = None
         fault: str | None = "The sender stopped before the end."
-        expected = 0
         try:
             for message, arrays in join(parts):
-                taps = taps or _redeem(self.senders, message.ticket)
-                if message.header.chunk not in (0, expected):
-                    raise InputError(f"Chunk {message.header.chunk} came in place of {expected}.")
-                expected = message.header.chunk + 1
-                signal = arrays.one("signal", np.float32, None)
-                for tap in taps:
-                    variance = tap.noise.noise_variance
-                    copy = channel_pb2.Signal(header=message.header, noise_variance=variance)
-                    tap.put(split(copy, signal=tap.noise(signal)))
-                yield channel_pb2.Acknowledgement()
+                link = link or _redeem(self.senders, message.ticket)
+                busy_s = link.carry(message.header, arrays.one("signal", np.float32, None))
+                yield channel_pb2.Acknowledgement(busy_s=busy_s)
             if context.is_active():
                 fault = None
         finally:
-            for tap in taps:
-                tap.end(fault)
+            if link:
+                link.end(fault)
 
     @server.streaming
     def Listen(
@@ -85,14 +81,6 @@ class Channel(channel_pb2_grpc.ChannelServicer):
         tap = _redeem(self.listeners, request.ticket)
         context.add_callback(lambda: tap.end("The listener left."))
         yield from tap
-
-    def _tap(self, wanted: channel_pb2.Tap) -> Tap:
-        if not MIN_SNR_DB <= wanted.snr_db <= NOISELESS_SNR_DB:
-            raise InputError(f"An SNR must be from {MIN_SNR_DB:g} to {NOISELESS_SNR_DB:g} dB.")
-        noise = AwgnChannel(
-            wanted.snr_db, wanted.seed if wanted.HasField("seed") else None, self.device
-        )
-        return HeldTap(noise) if wanted.hold else Tap(noise)
 
 
 def _redeem(tickets: dict[str, Held], ticket: str) -> Held:
@@ -104,4 +92,4 @@ def _redeem(tickets: dict[str, Held], ticket: str) -> Held:
 
 def serve(config: Config) -> None:
     register = channel_pb2_grpc.add_ChannelServicer_to_server
-    server.serve("Channel", config.address_of("channel"), Channel(config), register)
+    server.serve("Channel", config.address_of("channel"), Channel(), register, config.tls())

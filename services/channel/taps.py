@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from covertlink.shared.link.channel import AwgnChannel
 from covertlink.shared.rpc.calls import PeerError
 from covertlink.shared.rpc.v1.channel_pb2 import Signal
 
@@ -15,8 +14,7 @@ BACKLOG = 4
 class Tap:
     """Passes chunks straight on. The sender waits when the listener is a few behind."""
 
-    def __init__(self, noise: AwgnChannel) -> None:
-        self.noise = noise
+    def __init__(self) -> None:
         self._changed = threading.Condition()
         self._chunks: deque[list[Signal]] = deque()
         self._ended = False
@@ -49,11 +47,21 @@ class Tap:
             return self._chunks.popleft() if self._chunks else []
 
 
+class LiveTap(Tap):
+    """Never holds the sender up: a listener who is behind loses the oldest chunk."""
+
+    def put(self, parts: Iterable[Signal]) -> None:
+        with self._changed:
+            if len(self._chunks) == BACKLOG:
+                self._chunks.popleft()
+            super().put(parts)
+
+
 class HeldTap(Tap):
     """Keeps everything on disk until the sender has finished, which erases the sender's timing."""
 
-    def __init__(self, noise: AwgnChannel) -> None:
-        super().__init__(noise)
+    def __init__(self) -> None:
+        super().__init__()
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - it goes with this object
         self._sizes: list[int] = []
 

@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from covertlink.services.views import TransmissionView
     from covertlink.shared.media.sheet import Panel
 
-MARKER = ".covertlink-demo"
-
 
 def demo(
     out: Annotated[Path, typer.Option(help="A new folder, or one from an earlier demo.")] = Path(
@@ -24,7 +22,7 @@ def demo(
     from covertlink.services.client import Client
     from covertlink.services.stack import Stack
     from covertlink.shared.media import samples
-    from covertlink.shared.media.folders import require_empty
+    from covertlink.shared.media.folders import claim
     from covertlink.shared.media.sheet import draw_sheet
 
     acts: list[tuple[str, Path, float, dict[str, Any]]] = [
@@ -32,10 +30,7 @@ def demo(
         ("keyed", samples.COVER, 25, {"secret": samples.SECRET}),
         ("dualpath", samples.ROOM, 6, {"covert": True}),
     ]
-    if not (out / MARKER).exists():
-        require_empty(out)
-    out.mkdir(parents=True, exist_ok=True)
-    (out / MARKER).touch()
+    claim(out, "demo")
     console.print("Starting Alice, the channel, Bob, Willie and the gateway")
     views, rows = {}, []
     with (

@@ -15,15 +15,17 @@ console = Console(markup=False, highlight=False)
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Gives a function that takes the fraction done and, optionally, a remark."""
     columns = *Progress.get_default_columns(), TextColumn("{task.fields[remark]}")
-    with Progress(*columns, console=Console(stderr=True)) as bar:
+    with Progress(*columns, console=Console(stderr=True), disable=not shown) as bar:
         task = bar.add_task(title, total=1, remark="")
         yield lambda fraction, remark="": bar.update(task, completed=fraction, remark=remark)
 
 
 def show_results(views: Mapping[str, "TransmissionView"]) -> None:
+    from covertlink.shared.schemes.registry import SCHEMES
+
     table = Table("", "Cover", "Secret", "Chunks hiding", "Bob", "Alarms", "Willie")
     objections = set()
     for title, view in views.items():
@@ -41,11 +43,8 @@ def show_results(views: Mapping[str, "TransmissionView"]) -> None:
         if view.willie.objection:
             objections.add(f"Willie's detector is invalid here. {view.willie.objection}")
     console.print(table, *objections, sep="\n")
-    if any(view.settings.design_snr_db is not None for view in views.values()):
-        console.print(
-            "keyed assumes a shared key, a known SNR and a link on which everyone dithers. "
-            "Willie can see the dither, but not whether it carries anything."
-        )
+    for name in {v.settings.scheme for v in views.values() if v.settings.design_snr_db is not None}:
+        console.print(f"{name}: {SCHEMES[name].assumes}" if name in SCHEMES else "")
 
 
 def _decibels(value: float | None) -> str:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from covertlink.services.cli import demo, running, sending, training
+from covertlink.services.cli import demo, experiments, live, running, sending, training
 
 app = typer.Typer(
     help="A testbed for covert semantic communication.",
@@ -18,6 +18,9 @@ for command in (
     running.serve,
     running.check,
     sending.send,
+    live.live,
+    experiments.evaluate,
+    experiments.reproduce,
     sending.capacity,
 ):
     app.command()(command)

@@ -13,6 +13,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from covertlink.services.cli.options import Weights
+
 Role = Literal["alice", "channel", "bob", "willie", "gateway"]
 DataDir = Annotated[
     Path | None,
@@ -26,17 +28,20 @@ key_app = typer.Typer(help="The key that Alice and Bob share.", no_args_is_help=
 
 
 def up(
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, data_dir: DataDir = None
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    data_dir: DataDir = None,
+    weights: Weights = None,
 ) -> None:
     """Run the five services on this machine until interrupted."""
     from covertlink.services.config import Config
     from covertlink.services.stack import Stack
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), Stack(data_dir or Config().data_dir, port) as stack:
+    env = {"COVERTLINK_WEIGHTS_DIR": str(weights.resolve())} if weights else {}
+    with suppress(KeyboardInterrupt), Stack(data_dir or Config().data_dir, port, env) as stack:
         print(f"CovertLink is at {stack.url}, with its data in {stack.data_dir}", flush=True)
         while True:
-            time.sleep(1)
+            time.sleep(0.25)
             stack.restart_dead()
 
 
@@ -45,12 +50,18 @@ def serve(role: Role, attached: Annotated[bool, typer.Option(hidden=True)] = Fal
     # Idle BLAS threads spin, and five processes share the cores. torch's own are set per service.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from covertlink.services.config import Config
+    from covertlink.shared.rpc import tracing
 
-    level = logging.WARNING if attached else logging.INFO
-    logging.basicConfig(level=level, format=f"%(asctime)s {role} %(levelname)s %(message)s")
+    config, handler = Config(), logging.StreamHandler()
+    handler.addFilter(tracing.stamp)
+    logging.basicConfig(
+        level=config.log_level or ("WARNING" if attached else "INFO"),
+        format=f"%(asctime)s {role} %(levelname)s %(id)s %(message)s",
+        handlers=[handler],
+    )
     if attached:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
-    importlib.import_module(f"covertlink.services.{role}.server").serve(Config())
+    importlib.import_module(f"covertlink.services.{role}.server").serve(config)
 
 
 def check(role: Role) -> None:
@@ -58,7 +69,8 @@ def check(role: Role) -> None:
     from covertlink.services.config import Config
     from covertlink.services.probe import fault_of
 
-    sys.exit(fault_of(role, Config().port_of(role)))
+    config = Config()
+    sys.exit(fault_of(role, config.port_of(role), config.tls()))
 
 
 @key_app.command()

@@ -5,18 +5,10 @@ from typing import Annotated
 
 import typer
 
-Url = Annotated[str, typer.Option(envvar="COVERTLINK_URL", help="The gateway.")]
+from covertlink.services.cli import options
+from covertlink.services.cli.options import URL, DesignSnr, Ratio, Scheme, Snr, Url
+
 Cover = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A video or an image.")]
-Scheme = Annotated[
-    str | None, typer.Option(help="keyed, semcovert or dualpath.", show_default="keyed")
-]
-Snr = Annotated[float, typer.Option("--snr", help="Bob's SNR, in dB.")]
-DesignSnr = Annotated[
-    float | None,
-    typer.Option("--design-snr", help="keyed: the SNR to size the code for.", show_default="Bob's"),
-]
-Ratio = Annotated[float, typer.Option(help="The largest share of chunks that may hide anything.")]
-URL = "http://127.0.0.1:8000"
 
 
 def send(
@@ -32,17 +24,16 @@ def send(
     ] = None,
     scheme: Scheme = None,
     covert: Annotated[bool, typer.Option(help="dualpath: take the Stego path.")] = False,
-    codec: Annotated[str | None, typer.Option(show_default="the scheme's best")] = None,
+    codec: options.Codec = None,
+    channel: options.Channel = "awgn",
     snr_db: Snr = 25,
-    willie_snr_db: Annotated[
-        float | None, typer.Option("--willie-snr", show_default="Bob's")
-    ] = None,
+    willie_snr_db: options.WillieSnr = None,
     design_snr_db: DesignSnr = None,
     dither: Annotated[bool, typer.Option(help="keyed: without it, a plain public link.")] = True,
     capacity_ratio: Ratio = 1,
     trim_secret: Annotated[bool, typer.Option(help="Send as much of the secret as fits.")] = False,
     seed: Annotated[int | None, typer.Option(help="Fixes the noise and the schedule.")] = None,
-    detector: Annotated[str | None, typer.Option(show_default="ensemble")] = None,
+    detector: options.Detector = None,
     record: Annotated[bool, typer.Option(help="Also keep exact arrays and signals.")] = False,
     url: Url = URL,
 ) -> None:
@@ -72,6 +63,8 @@ def capacity(
     snr_db: Snr = 25,
     design_snr_db: DesignSnr = None,
     capacity_ratio: Ratio = 1,
+    codec: options.Codec = None,
+    channel: options.Channel = "awgn",
 ) -> None:
     """Print how many bytes a cover can hide with the keyed scheme. It needs no stack."""
     from covertlink.shared.experiments.capacity import capacity_of
@@ -79,7 +72,12 @@ def capacity(
     from covertlink.shared.media.reading import open_video
 
     settings = Settings(
-        scheme="keyed", snr_db=snr_db, design_snr_db=design_snr_db, capacity_ratio=capacity_ratio
+        scheme="keyed",
+        snr_db=snr_db,
+        design_snr_db=design_snr_db,
+        capacity_ratio=capacity_ratio,
+        codec=codec,
+        channel=channel,
     )
     found = capacity_of(open_video(cover), settings)
     print(f"{found.bytes} bytes: {found.bytes_per_chunk} in each of {found.usable_chunks} chunks")

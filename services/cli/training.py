@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from covertlink.services.cli.options import Channel, DesignSnr, Seed, Weights
+
 if TYPE_CHECKING:
     from covertlink.shared.training.runs import TrainingRun
 
@@ -22,13 +24,6 @@ Val = Annotated[
     Path | None, typer.Option(exists=True, file_okay=False, help="Clips for the card's scores.")
 ]
 Steps = Annotated[int | None, typer.Option(min=1, show_default="the preset's")]
-Seed = Annotated[int, typer.Option(min=0)]
-From = Annotated[
-    Path | None,
-    typer.Option(
-        "--weights", exists=True, file_okay=False, help="Weights to use before the shipped ones."
-    ),
-]
 
 
 @app.command()
@@ -43,10 +38,23 @@ def grid(
     """Train the grid codec. The same command again resumes it."""
     from covertlink.shared.training.codec import PRESETS
 
-    recipe = PRESETS[preset].model_copy(
-        update={"steps": steps or PRESETS[preset].steps, "seed": seed}
-    )
-    _train("grid", data, out, val, lambda run: run.grid(recipe))
+    _train("grid", data, out, val, lambda run: run.grid(PRESETS[preset].cut_to(steps, seed)))
+
+
+@app.command()
+def adaptive(
+    data: Data,
+    out: Out = Path("runs"),
+    val: Val = None,
+    preset: Literal["default", "tiny"] = "default",
+    steps: Steps = None,
+    seed: Seed = 0,
+) -> None:
+    """Train the adaptive codec. The same command again resumes it."""
+    from covertlink.shared.training.adaptive import PRESETS
+
+    recipe = PRESETS[preset].cut_to(steps, seed)
+    _train("adaptive", data, out, val, lambda run: run.adaptive(recipe))
 
 
 @app.command()
@@ -54,30 +62,34 @@ def semcovert(
     data: Data,
     out: Out = Path("runs"),
     val: Val = None,
-    preset: Literal["default", "polish", "paper", "tiny"] = "default",
+    preset: Literal["default", "polish", "long", "paper", "tiny"] = "default",
     steps: Steps = None,
     seed: Seed = 0,
-    weights: From = None,
+    weights: Weights = None,
     adversary: Annotated[
         float, typer.Option(min=0, help="The weight on fooling a detector that trains alongside.")
     ] = 0,
     fine_tune: Annotated[
         bool, typer.Option(help="Start from trained semcovert weights, not from the grid codec.")
     ] = False,
+    codec: Literal["grid", "wan"] = "grid",
+    backbone: Annotated[
+        str | None,
+        typer.Option(help="wan: a folder, or a repository on the hub.", show_default="Wan 2.1"),
+    ] = None,
 ) -> None:
     """Train SemCovert's hider and extractor with its codec. The same command again resumes it."""
+    from covertlink.shared.codecs.wan import REPOSITORY
     from covertlink.shared.training.semcovert import PRESETS
 
     base = PRESETS[preset]
     losses = base.weights.model_copy(update={"adversary": adversary})
-    changes = {
-        "steps": steps or base.steps,
-        "seed": seed,
-        "weights": losses,
-        "fine_tune": fine_tune or base.fine_tune,
-    }
-    recipe = base.model_copy(update=changes)
-    _train("semcovert", data, out, val, lambda run: run.semcovert(recipe, weights))
+    changes = {"weights": losses, "fine_tune": fine_tune or base.fine_tune}
+    recipe = base.cut_to(steps, seed).model_copy(update=changes)
+    if backbone and codec != "wan":
+        raise typer.BadParameter("--backbone needs --codec wan.")
+    source = backbone or REPOSITORY if codec == "wan" else None
+    _train("semcovert", data, out, val, lambda run: run.semcovert(recipe, weights, source))
 
 
 @app.command()
@@ -133,7 +145,8 @@ def detector(
         list[str] | None,
         typer.Option(
             "--detector",
-            help="energy, similarity, moments, lowbits, conv1d, r3d or ensemble. Repeatable.",
+            help="energy, similarity, moments, lowbits, conv1d, r3d, ensemble, or a plug-in's. "
+            "Repeatable.",
             show_default="ensemble",
         ),
     ] = None,
@@ -144,30 +157,36 @@ def detector(
     name: Annotated[str | None, typer.Option(show_default="the detector's kind")] = None,
     knowledge: Literal["informed", "transmission"] = "informed",
     capacity_ratio: Annotated[float, typer.Option(min=0.2, max=1)] = 1,
-    design_snr_db: Annotated[
-        float | None, typer.Option("--design-snr", show_default="Willie's")
+    codecs: Annotated[
+        list[str] | None,
+        typer.Option("--codec", help="Repeatable.", show_default="the scheme's best"),
     ] = None,
+    channel: Channel = "awgn",
+    design_snr_db: DesignSnr = None,
     null: Literal["own", "plain"] = "own",
     chunks: Annotated[int, typer.Option(min=200, help="How much traffic to make.")] = 2000,
     out: Out = Path("runs"),
-    weights: From = None,
+    weights: Weights = None,
     seed: Seed = 0,
 ) -> None:
     """Train detectors for Willie, with their controls. Run again, it skips those that are done."""
     from covertlink.services.cli.display import console, progress_bar
     from covertlink.services.config import Config
     from covertlink.shared.detectors.cards import TrainingBrief
+    from covertlink.shared.detectors.registry import members_of
     from covertlink.shared.errors import InputError
+    from covertlink.shared.training import ranks
     from covertlink.shared.training.detector import train_detectors
     from covertlink.shared.training.traffic import TrafficPlan, shared_out
-    from covertlink.shared.weights.store import Weights
+    from covertlink.shared.weights import store
 
     if name and len(kinds or []) > 1:
         raise InputError("--name fits one --detector only: leave it out.")
-    common = {"scheme": scheme, "null": null, "seed": seed}
+    common = {"scheme": scheme, "channel": channel, "null": null, "seed": seed}
     plan = TrafficPlan(
         **common,
         snrs_db=snrs_db or [25],
+        codecs=codecs or [],
         design_snr_db=design_snr_db,
         capacity_ratio=capacity_ratio,
         pairs=shared_out(chunks),
@@ -178,7 +197,10 @@ def detector(
         )
         for kind in dict.fromkeys(kinds or ["ensemble"])
     ]
-    models = Weights(weights, Config().torch_device(busy_processes=1))
+    for brief in briefs:
+        members_of(brief.kind)
+    briefs = briefs[ranks.RANK :: ranks.WORLD]
+    models = store.Weights(weights, Config().torch_device(busy_processes=1))
     with progress_bar("Training") as advance:
         cards = train_detectors(plan, briefs, data, models, out, advance)
     for card in cards:
@@ -208,9 +230,10 @@ def _train(
 ) -> None:
     from covertlink.services.cli.display import console, progress_bar
     from covertlink.services.config import Config
+    from covertlink.shared.training import ranks
     from covertlink.shared.training.runs import TrainingRun
 
-    with progress_bar(title) as advance:
+    with ranks.together(), progress_bar(title, shown=ranks.LEADS) as advance:
 
         def report(step: int, steps: int, figures: dict[str, float]) -> None:
             advance(
@@ -221,4 +244,5 @@ def _train(
         scores = train(TrainingRun(data, val, out, _command(), device, report))
     for name, value in scores.items():
         console.print(f"{name}: {value}")
-    console.print(f"Use the weights with COVERTLINK_WEIGHTS_DIR={out}")
+    if ranks.LEADS:
+        console.print(f"Use the weights with COVERTLINK_WEIGHTS_DIR={out}")

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from covertlink.shared.experiments.settings import Settings
+from covertlink.shared.experiments.settings import Choices
 
 
-def write_sigmf(signal_file: Path, scales_file: Path, settings: Settings, folder: Path) -> Path:
+def write_sigmf(signal_file: Path, scales_file: Path, settings: Choices, folder: Path) -> Path:
     """One capture segment for each chunk, with its power scale. The samples are real."""
     from sigmf import SigMFFile  # Slow to import, and rarely used.
 
@@ -20,6 +20,7 @@ def write_sigmf(signal_file: Path, scales_file: Path, settings: Settings, folder
         "core:extensions": [{"name": "covertlink", "version": "1.0.0", "optional": True}],
         "covertlink:scheme": settings.scheme,
         "covertlink:codec": settings.codec,
+        "covertlink:channel": settings.channel,
         "covertlink:snr_db": snr_db,
         "covertlink:design_snr_db": settings.design_snr_db,
     }

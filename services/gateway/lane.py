@@ -9,14 +9,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fastapi import HTTPException
 from pydantic import BaseModel
 
-from covertlink.services.gateway.peers import Calls
+from covertlink.services.gateway import telemetry
+from covertlink.services.gateway.faults import described
+from covertlink.services.gateway.peers import Calls, PeerGone
 from covertlink.services.gateway.store import Job, Kind, Store, Tally
-from covertlink.shared.errors import InputError
+from covertlink.shared.rpc import tracing
 from covertlink.shared.rpc.calls import PeerError
 
 STOP_S = 5
+ATTEMPTS = 6
+"""At a job, while services or the gateway itself keep dying under it."""
 log = logging.getLogger(__name__)
 
 
@@ -39,8 +44,8 @@ Work = Callable[[Run], tuple[BaseModel, list[Tally]]]
 
 
 class Lane:
-    def __init__(self, store: Store, kind: Kind, work: Work) -> None:
-        self.store, self.kind, self.work = store, kind, work
+    def __init__(self, store: Store, most: int, kind: Kind, work: Work) -> None:
+        self.store, self.most, self.kind, self.work = store, most, kind, work
         self._changed = threading.Condition()
         self._run: Run | None = None
         self._stopping = False
@@ -58,19 +63,26 @@ class Lane:
             self._changed.notify_all()
         self._thread.join(STOP_S)
 
+    def check_room(self) -> None:
+        if self.store.depth(self.kind) >= self.most:
+            raise HTTPException(
+                429, f"{self.most} jobs are waiting: send it again later.", {"Retry-After": "10"}
+            )
+
     @contextmanager
     def submission(self, settings: BaseModel) -> Iterator[tuple[str, Path]]:
         """Gives an id and a folder for the inputs, and queues the job unless the block raises."""
-        id = uuid.uuid4().hex
+        tracing.current_id.set(id := uuid.uuid4().hex)
         inputs = self.store.folder(id) / "inputs"
-        inputs.mkdir(parents=True)
         try:
+            inputs.mkdir(parents=True)
             yield id, inputs
             with self._changed:
+                self.check_room()
                 self.store.add(id, self.kind, settings.model_dump_json())
                 self._changed.notify_all()
         except BaseException:
-            self.store.erase(id)
+            shutil.rmtree(inputs.parent, ignore_errors=True)
             raise
 
     def outputs(self, id: str) -> Path:
@@ -112,22 +124,31 @@ class Lane:
                 threading.Event().wait(STOP_S)
 
     def _execute(self, run: Run) -> None:
-        id, outcome, error = run.job.id, None, None
+        id, outcome, error, again = run.job.id, None, None, False
+        tracing.current_id.set(id)
+        attempts = run.inputs / "attempts"  # A byte for each, so that it outlives a crash.
         shutil.rmtree(run.outputs, ignore_errors=True)
         try:
-            outcome = self.work(run)
+            with attempts.open("ab") as file:
+                file.write(b".")
+            if attempts.stat().st_size > ATTEMPTS:
+                raise PeerGone(f"The gateway stopped under this job, in {ATTEMPTS} attempts.")
+            log.info("The %s began", self.kind)
+            with telemetry.JOB_SECONDS.labels(self.kind).time():
+                outcome = self.work(run)
         except Exception as fault:
-            expected = isinstance(fault, InputError | PeerError)
-            error = str(fault) if expected else f"{type(fault).__name__}: {fault}"
-            if not run.calls.cancelled:
-                log.warning("Job %s failed: %s", id, error, exc_info=not expected)
+            error = None if run.calls.cancelled else described(fault, log)
+            lost = isinstance(fault, PeerError) and not isinstance(fault, PeerGone)
+            again = lost and attempts.stat().st_size < ATTEMPTS
             shutil.rmtree(run.outputs, ignore_errors=True)
         with self._changed:
             cancelled, self._run = run.calls.cancelled, None
             run.calls.cancel()
             self._changed.notify_all()
             if self._stopping:
-                return
+                return attempts.unlink(missing_ok=True)
+            if again and not cancelled:
+                return telemetry.RETRIES.inc()
             if cancelled:
                 self.store.erase(id)
             elif outcome:
@@ -135,3 +156,6 @@ class Lane:
             else:
                 self.store.mark(id, "failed", error)
             shutil.rmtree(run.inputs, ignore_errors=True)
+        status = "cancelled" if cancelled else "done" if outcome else "failed"
+        telemetry.JOBS.labels(self.kind, status).inc()
+        log.info("The %s is %s", self.kind, status)

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from covertlink.services.gateway import telemetry
 from covertlink.services.gateway.peers import Calls, Peers
 from covertlink.shared.detectors.cards import DetectorCard
 from covertlink.shared.experiments.link import Dispatch, Order, Recovery, Sighting, Tap
-from covertlink.shared.rpc.calls import PeerError
+from covertlink.shared.rpc.calls import PeerError, gains_in
 from covertlink.shared.rpc.headers import header_message
 from covertlink.shared.rpc.parts import join, split
 from covertlink.shared.rpc.v1 import alice_pb2, bob_pb2, channel_pb2, willie_pb2
-from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.schemes.registry import SCHEMES
 
 WINDOW = 3
 """Chunks under way at once: enough to keep Alice, Bob and the gateway busy."""
@@ -23,21 +24,25 @@ def deadline_s(symbols: int) -> float:
     return 300 + symbols / 3000
 
 
+def tap_message(tap: Tap, hold: bool = False) -> channel_pb2.Tap:
+    return channel_pb2.Tap(snr_db=tap.snr_db, seed=tap.seed, channel=tap.channel, hold=hold)
+
+
 class RemoteLink:
     def __init__(
-        self, peers: Peers, calls: Calls, scheme: str, record: bool, timeout_s: float
+        self, peers: Peers, calls: Calls, scheme: str, codec: str, record: bool, timeout_s: float
     ) -> None:
         self.peers, self.calls, self.timeout_s = peers, calls, timeout_s
         self.scheme, self.record = scheme, record
-        self._alice = peers.describe("alice", wait=True)
+        self._alice = peers.offer(scheme, codec)
         for role in ("channel", "bob"):  # Willie hears nothing until those three have finished.
             peers.describe(role, wait=True)
-        self._key_id = self._alice.key_id if scheme_named(scheme).uses_key else ""
+        self._key_id = self._alice.key_id if SCHEMES[scheme].uses_key else ""
         self.tickets = channel_pb2.Tickets()
         """Willie's is the last of the listeners'."""
 
-    def models(self) -> str:
-        return self._alice.models[self.scheme]
+    def models(self, codec: str) -> str:
+        return self.peers.offer(self.scheme, codec).models[self.scheme]
 
     def classes(self) -> Sequence[str]:
         return self._alice.classes[self.scheme].names
@@ -46,11 +51,7 @@ class RemoteLink:
         return self.peers.detector(self.scheme, name)
 
     def open(self, willie: Tap, bob: Tap | None = None) -> None:
-        taps = [
-            channel_pb2.Tap(snr_db=t.snr_db, seed=t.seed, hold=t is willie)
-            for t in (bob, willie)
-            if t
-        ]
+        taps = [tap_message(tap, hold=tap is willie) for tap in (bob, willie) if tap]
         request = channel_pb2.OpenRequest(taps=taps)
         self.tickets = next(
             self.calls.start("channel", self.peers.channel.Open, self.timeout_s, request)
@@ -62,7 +63,11 @@ class RemoteLink:
         reports, waiting = join(alice), deque[Order]()
 
         def report() -> Dispatch:
-            message, arrays = next(reports)
+            if (reply := next(reports, None)) is None:
+                raise PeerError("Alice's reports ended early.")
+            message, arrays = reply
+            telemetry.worked(alice=message.busy_s, channel=message.channel_busy_s)
+            telemetry.FRAMES.labels(self.scheme).inc(len(waiting[0].cover))
             cosine = message.cosine if message.HasField("cosine") else None
             figures = message.header.scale, cosine, message.power
             return Dispatch(waiting.popleft(), *figures, arrays.optional("signal"))
@@ -97,10 +102,12 @@ class RemoteLink:
         for sent in self.dispatch(orders):
             if (recovery := next(recoveries, None)) is None:
                 raise PeerError("Bob's chunks ended early.")
-            arrays = recovery[1]
+            message, arrays = recovery
+            telemetry.worked(bob=message.busy_s)
             shape = sent.order.cover.shape[: 3 if self.classes() else 4]
             cover = arrays.one("cover", np.uint8, shape)
-            yield sent, Recovery(cover, arrays.all("cargo"), arrays.optional("signal"))
+            recorded = arrays.optional("signal"), gains_in(arrays)
+            yield sent, Recovery(cover, arrays.all("cargo"), *recorded)
         if next(recoveries, None):
             raise PeerError("Bob returned more chunks than were sent.")
 
@@ -114,4 +121,6 @@ class RemoteLink:
         stream = self.calls.start("willie", self.peers.willie.Observe, self.timeout_s, request)
         for message, arrays in join(stream):
             scores = list(zip(message.scores, message.pooled_scores, strict=True))
-            yield Sighting(arrays.all("cover")[0], scores, arrays.optional("signal"))
+            telemetry.worked(willie=message.busy_s)
+            recorded = arrays.optional("signal"), gains_in(arrays)
+            yield Sighting(arrays.all("cover")[0], scores, *recorded)

@@ -1,40 +1,57 @@
 """The gateway's application."""
 
 import os
+import sqlite3
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from urllib.parse import urlsplit
+from types import FrameType
 
 import uvicorn
-from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
 
 from covertlink.services.config import Config
-from covertlink.services.gateway import health, transmission_routes, willie_routes
+from covertlink.services.gateway import (
+    console_routes,
+    health,
+    session_routes,
+    transmission_routes,
+    willie_routes,
+)
+from covertlink.services.gateway.faults import NO_SPACE, is_out_of_space
+from covertlink.services.gateway.guard import Guard, check_exposure
 from covertlink.services.gateway.state import State
 from covertlink.services.views import Problem
 from covertlink.shared.errors import InputError, explained
-from covertlink.shared.rpc.calls import PeerError
-
-
-def _same_origin(request: Request) -> None:
-    """A page elsewhere can make a browser post a form here; its Origin gives it away."""
-    origin = request.headers.get("origin")
-    if origin is not None and urlsplit(origin).netloc != request.headers.get("host"):
-        raise HTTPException(403, "Pages from other origins may not use this gateway.")
+from covertlink.shared.rpc.calls import PeerError, PeerRefusal
 
 
 def _refuse(request: Request, error: Exception) -> JSONResponse:
-    detail = explained(error.errors()) if isinstance(error, RequestValidationError) else str(error)
-    return JSONResponse({"detail": detail}, 503 if isinstance(error, PeerError) else 422)
+    if is_out_of_space(error) or is_out_of_space(error.__cause__):
+        return JSONResponse({"detail": NO_SPACE}, 507)
+    match error:
+        case HTTPException():
+            most = request.app.state.gateway.config.max_upload_bytes
+            too_large = error.status_code == 413 and "/frames/" not in request.url.path
+            detail = f"A request may have {most:,} bytes at most." if too_large else error.detail
+            return JSONResponse({"detail": detail}, error.status_code, error.headers)
+        case RequestValidationError() | ValidationError():
+            return JSONResponse({"detail": explained(error.errors())}, 422)
+        case InputError() | PeerRefusal():
+            return JSONResponse({"detail": str(error)}, 422)
+        case PeerError():
+            return JSONResponse({"detail": str(error)}, 503)
+    raise error
 
 
-def create_app(config: Config) -> FastAPI:
-    state = State(config)
-
+def create_app(state: State) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         state.transmissions.start()
@@ -43,31 +60,50 @@ def create_app(config: Config) -> FastAPI:
         state.transmissions.stop()
         state.trainings.stop()
 
+    config = state.config
     app = FastAPI(
         title="CovertLink",
         version=version("covertlink"),
         lifespan=lifespan,
         max_body_size=config.max_upload_bytes,
-        dependencies=[Depends(_same_origin)],
         responses={"4XX": {"model": Problem}},
     )
     app.state.gateway = state
-    hosts = [host.strip() for host in config.allowed_hosts.split(",")]
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
-    for error in (InputError, PeerError, RequestValidationError):
+    app.add_middleware(
+        Guard,
+        token=config.token.get_secret_value() if config.token else None,
+        admissions={
+            "/v1/transmissions": state.transmissions.check_room,
+            "/v1/willie/train": state.trainings.check_room,
+            "/v1/sessions": state.sessions.check_room,
+        },
+    )
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=config.allowed_names)
+    refusals = HTTPException, RequestValidationError, ValidationError, InputError, PeerError
+    for error in (*refusals, OSError, sqlite3.OperationalError):
         app.add_exception_handler(error, _refuse)
-    for routes in (transmission_routes, willie_routes, health):
+    for routes in (transmission_routes, session_routes, willie_routes, health, console_routes):
         app.include_router(routes.router)
-    app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)
+    app.mount("/console", StaticFiles(directory=console_routes.FOLDER))
     return app
 
 
 def serve(config: Config) -> None:
+    check_exposure(config)
     os.umask(0o077)  # Uploads and outputs hold secrets.
-    uvicorn.run(
-        create_app(config),
+    state = State(config)
+    tempfile.tempdir = str(state.store.scratch)  # Uploads are spooled there.
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            state.sessions.end_all()  # Their event streams would hold the server up.
+            super().handle_exit(sig, frame)
+
+    settings = uvicorn.Config(
+        create_app(state),
         host=config.host,
         port=config.port_of("gateway"),
         log_level="warning",
         timeout_graceful_shutdown=5,
     )
+    Server(settings).run()

@@ -7,6 +7,7 @@ from fastapi import Depends, HTTPException, Request
 
 from covertlink.services.config import Config
 from covertlink.services.gateway.lane import Lane
+from covertlink.services.gateway.live.sessions import Sessions
 from covertlink.services.gateway.peers import Peers
 from covertlink.services.gateway.store import Job, Store
 from covertlink.services.gateway.teaching import teach
@@ -17,9 +18,11 @@ class State:
     """Training has a lane of its own, so that transmissions go on beside it."""
 
     def __init__(self, config: Config) -> None:
-        self.store, self.peers = Store(config.data_dir), Peers(config)
-        self.transmissions = Lane(self.store, "transmission", partial(transmit, self.peers))
-        self.trainings = Lane(self.store, "training", partial(teach, self.peers))
+        self.config, self.store, self.peers = config, Store(config.data_dir), Peers(config)
+        lane = partial(Lane, self.store, config.max_queued)
+        self.transmissions = lane("transmission", partial(transmit, self.peers))
+        self.trainings = lane("training", partial(teach, self.peers))
+        self.sessions = Sessions(self.store.scratch, config.max_sessions)
 
 
 def _state(request: Request) -> State:

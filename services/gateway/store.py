@@ -104,6 +104,8 @@ class Store:
             self._db.executescript(_SCHEMA)
         elif version != FORMAT_VERSION:
             raise InputError(f"{data_dir} is from a later release (format {version}): upgrade.")
+        self.scratch = self.root / "scratch"
+        """For files that need not outlive the process."""
         self._recover()
 
     def folder(self, id: str) -> Path:
@@ -136,6 +138,10 @@ class Store:
         )
         return [Job(**row) for row in self._run(query, kind)]
 
+    def depth(self, kind: Kind) -> int:
+        query = "SELECT count(*) FROM jobs WHERE kind = ? AND status IN ('queued', 'running')"
+        return int(self._run(query, kind)[0][0])
+
     def mark(self, id: str, status: Status, error: str | None = None) -> None:
         self._run("UPDATE jobs SET status = ?, error = ? WHERE id = ?", status, error, id)
 
@@ -162,13 +168,17 @@ class Store:
         self._run(f"DELETE FROM tallies WHERE {_all_of(equal)}", *equal.values())
 
     def _recover(self) -> None:
-        """Requeues what was running when the gateway stopped, and removes files without a job."""
+        """Requeues what was running when the gateway stopped, and removes what it left behind."""
         self._run("DELETE FROM jobs WHERE status = 'cancelled'")
         self._run("UPDATE jobs SET status = 'queued' WHERE status = 'running'")
-        known = {row["id"] for row in self._run("SELECT id FROM jobs")}
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.mkdir()
+        known = {row["id"]: row["status"] for row in self._run("SELECT id, status FROM jobs")}
         for folder in (self.root / "jobs").glob("*"):
             if folder.name not in known:
                 shutil.rmtree(folder, ignore_errors=True)
+            elif known[folder.name] != "queued":
+                shutil.rmtree(folder / "inputs", ignore_errors=True)
 
     def _run(self, query: str, *values: object) -> list[Any]:
         with self._lock, self._db:

@@ -10,7 +10,7 @@ from covertlink.shared.detectors.cards import Null
 from covertlink.shared.experiments.results import Documented, Result
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.metrics.detection import Detection, PooledError, detection, pooled_errors
-from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.schemes.registry import SCHEMES
 
 
 class TallyFilter(Documented):
@@ -30,7 +30,7 @@ class TallyFilter(Documented):
     @field_validator("scheme")
     @classmethod
     def _known(cls, scheme: str | None) -> str | None:
-        return scheme and scheme_named(scheme).name
+        return scheme and SCHEMES.checked(scheme)
 
     def columns(self) -> dict[str, Any]:
         """The conditions other than `null`."""

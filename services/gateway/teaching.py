@@ -26,10 +26,11 @@ def traffic_for(settings: TrainingSettings, inputs: Path) -> tuple[Traffic, Trai
     uploaded = [(inputs / str(number), name) for number, name in enumerate(names)]
     clips = uploaded or [(path, path.name) for path in (samples.COVER, samples.SECRET)]
     footage, demonstration = split_footage(clips, settings.seed)
-    shared = settings.model_dump(include={"scheme", "null", "seed"})
+    shared = settings.model_dump(include={"scheme", "channel", "null", "seed"})
     plan = TrafficPlan(
         **shared,
         snrs_db=[settings.snr_db],
+        codecs=[settings.codec] if settings.codec else [],
         design_snr_db=settings.design_snr_db,
         capacity_ratio=settings.capacity_ratio,
         pairs=shared_out(settings.chunks),
@@ -49,9 +50,11 @@ def traffic_for(settings: TrainingSettings, inputs: Path) -> tuple[Traffic, Trai
 def teach(peers: Peers, run: Run) -> tuple[DetectorCard, list[Tally]]:
     settings = TrainingSettings.model_validate_json(run.job.settings)
     traffic, brief = traffic_for(settings, run.inputs)
+    if done := [c for c in peers.detectors() if (c.scheme, c.name) == (brief.scheme, brief.name)]:
+        return done[0], []  # Willie saved it just before an earlier attempt was cut off.
     timeout_s = 600.0 + 10 * len(traffic)
-    link = RemoteLink(peers, run.calls, settings.scheme, False, timeout_s)
-    brief.models = link.models()
+    link = RemoteLink(peers, run.calls, settings.scheme, traffic.codecs[0], False, timeout_s)
+    brief.models = link.models(traffic.codecs[0])
     request = willie_pb2.TrainRequest(brief=brief.model_dump_json())
 
     def orders() -> Iterator[Order]:
@@ -59,7 +62,7 @@ def teach(peers: Peers, run: Run) -> tuple[DetectorCard, list[Tally]]:
             request.labels.add(**asdict(lesson.label))
             yield Order(lesson.header, lesson.cover, lesson.cargo)
 
-    link.open(Tap(settings.snr_db, settings.seed))
+    link.open(Tap(settings.snr_db, settings.seed, settings.channel))
     for sent, _ in enumerate(link.dispatch(orders()), 1):
         run.advance(sent / len(traffic) / 2)
     peers.describe("willie", wait=True)

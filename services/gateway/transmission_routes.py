@@ -3,22 +3,24 @@
 import json
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, HTTPException, Query, UploadFile
+from fastapi import APIRouter, HTTPException, Query, UploadFile
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from covertlink.services.gateway.captures import write_sigmf
 from covertlink.services.gateway.state import Gateway, State, find, job_fields
 from covertlink.services.gateway.store import Job
-from covertlink.services.gateway.uploads import keep, keep_video
+from covertlink.services.gateway.uploads import Multipart, is_given, keep, keep_video
 from covertlink.services.views import Accepted, TransmissionPage, TransmissionView
 from covertlink.shared.experiments.capacity import Capacity, capacity_of
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.experiments.transmission import Transmission, check_detector
 
+NAMES = "names.json"
 MEDIA_TYPES = {
     "mp4": "video/mp4",
     "png": "image/png",
@@ -27,7 +29,6 @@ MEDIA_TYPES = {
 }
 
 router = APIRouter(prefix="/v1", tags=["transmissions"])
-Multipart = Form(media_type="multipart/form-data")
 
 
 class CoverForm(Settings):
@@ -48,13 +49,16 @@ class TransmissionForm(CoverForm):
 @router.post("/transmissions", status_code=202)
 def submit_transmission(form: Annotated[TransmissionForm, Multipart], gateway: Gateway) -> Accepted:
     settings = form.settings()
+    gateway.peers.check_offer(settings.scheme, settings.codec or "")
     check_detector(gateway.peers.remembered_detector(settings.scheme, settings.detector))
     with gateway.transmissions.submission(settings) as (id, inputs):
         cover = keep_video(form.cover, inputs / "cover", "cover")
         secret = None
-        if form.secret and (form.secret.filename or form.secret.size):
+        if is_given(form.secret):
             secret = keep_video(form.secret, inputs / "secret", "secret")
         Transmission(settings, cover, secret, keep(form.payload, inputs / "payload"))
+        names = {role: file.filename for role, file in form if hasattr(file, "filename")}
+        (inputs.parent / NAMES).write_text(json.dumps({k: v for k, v in names.items() if v}))
     return Accepted(id=id)
 
 
@@ -105,12 +109,11 @@ def download_output(
     folder, cleanup = gateway.transmissions.outputs(view.id), None
     path = folder / f"{name}.{suffix}"
     if suffix == "sigmf":
-        scratch = Path(tempfile.mkdtemp(dir=folder))
+        scratch = Path(tempfile.mkdtemp())
         path = write_sigmf(path.with_suffix(".npy"), folder / "scales.npy", view.settings, scratch)
         cleanup = BackgroundTask(shutil.rmtree, scratch, ignore_errors=True)
     return FileResponse(
         path,
-        headers={"X-Content-Type-Options": "nosniff"},
         media_type=MEDIA_TYPES.get(suffix, "application/octet-stream"),
         background=cleanup,
         filename=path.name,
@@ -119,7 +122,11 @@ def download_output(
 
 
 def _view(gateway: State, job: Job) -> TransmissionView:
+    files = {}
+    with suppress(FileNotFoundError):
+        files = json.loads((gateway.store.folder(job.id) / NAMES).read_bytes())
     view = TransmissionView(
+        files=files,
         **job_fields(gateway.transmissions, job),
         settings=json.loads(job.settings),
         **json.loads(job.result or "{}"),

@@ -1,6 +1,7 @@
 """The work of a transmission job."""
 
-import hashlib
+from dataclasses import replace
+from pathlib import Path
 
 from covertlink.services.gateway.lane import Run
 from covertlink.services.gateway.peers import Peers
@@ -10,22 +11,27 @@ from covertlink.services.gateway.tallies import tallies_of
 from covertlink.shared.experiments.results import Result
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.experiments.transmission import Transmission
-from covertlink.shared.media.reading import open_video
+from covertlink.shared.media.datasets import digest
+from covertlink.shared.media.outputs import Outputs
+from covertlink.shared.media.reading import Video, open_video
 
 
 def transmit(peers: Peers, run: Run) -> tuple[Result, list[Tally]]:
     settings = Settings.model_validate_json(run.job.settings)
+    assert settings.codec
     cover, secret, payload = (run.inputs / name for name in ("cover", "secret", "payload"))
+
+    def opened(path: Path) -> Video:
+        return replace(open_video(path, f"The {path.name}"), pulse=run.calls.check)
+
     transmission = Transmission(
         settings,
-        open_video(cover),
-        open_video(secret) if secret.exists() else None,
+        opened(cover),
+        opened(secret) if secret.exists() else None,
         payload if payload.exists() else None,
     )
     # Willie can read his call's deadline, so it must follow from the cover alone.
     timeout_s = deadline_s(transmission.geometry.symbols * transmission.geometry.chunks)
-    link = RemoteLink(peers, run.calls, settings.scheme, settings.record, timeout_s)
-    result = transmission.run(run.job.id, link, run.outputs, run.advance)
-    with cover.open("rb") as file:
-        clip = hashlib.file_digest(file, "sha256").hexdigest()
-    return result, tallies_of(run.job.id, clip, settings, result)
+    link = RemoteLink(peers, run.calls, settings.scheme, settings.codec, settings.record, timeout_s)
+    result = transmission.run(run.job.id, link, Outputs(run.outputs, settings.record), run.advance)
+    return result, tallies_of(run.job.id, digest(cover), settings, result)

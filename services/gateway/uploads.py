@@ -2,15 +2,22 @@
 
 import shutil
 from pathlib import Path
+from typing import TypeGuard
 
-from fastapi import UploadFile
+from fastapi import Form, UploadFile
 
 from covertlink.shared.media.reading import Video, open_video
 
+Multipart = Form(media_type="multipart/form-data")
+
+
+def is_given(upload: UploadFile | None) -> TypeGuard[UploadFile]:
+    """A form's file field that was left blank arrives with no name and no bytes."""
+    return upload is not None and bool(upload.filename or upload.size)
+
 
 def keep(upload: UploadFile | None, path: Path) -> Path | None:
-    """A form's file field that was left blank arrives with no name and no bytes."""
-    if upload is None or not (upload.filename or upload.size):
+    if not is_given(upload):
         return None
     with path.open("wb") as file:
         shutil.copyfileobj(upload.file, file)

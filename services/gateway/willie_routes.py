@@ -4,13 +4,13 @@ import json
 import secrets
 from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Query, UploadFile
+from fastapi import APIRouter, HTTPException, Query, UploadFile
 from pydantic import Field
 
 from covertlink.services.gateway.state import Gateway, find, job_fields
 from covertlink.services.gateway.tallies import DetectionRate, TallyFilter, summarize
 from covertlink.services.gateway.teaching import CLIP_NAMES, traffic_for
-from covertlink.services.gateway.uploads import keep_video
+from covertlink.services.gateway.uploads import Multipart, is_given, keep_video
 from covertlink.services.views import Accepted, TrainingSettings, TrainingView
 from covertlink.shared.detectors.cards import DetectorCard
 
@@ -41,9 +41,7 @@ def list_detectors(gateway: Gateway) -> list[DetectorCard]:
 
 
 @router.post("/train", status_code=202)
-def submit_training(
-    form: Annotated[TrainingForm, Form(media_type="multipart/form-data")], gateway: Gateway
-) -> Accepted:
+def submit_training(form: Annotated[TrainingForm, Multipart], gateway: Gateway) -> Accepted:
     settings = TrainingSettings(**form.model_dump(exclude={"clips"}))
     settings.name = settings.name or f"{settings.detector}-{secrets.token_hex(3)}"
     settings.seed = secrets.randbits(31) if settings.seed is None else settings.seed
@@ -59,11 +57,11 @@ def submit_training(
             409, f"There is a detector '{settings.name}' already: choose another name."
         )
     with gateway.trainings.submission(settings) as (id, inputs):
-        clips = [clip for clip in form.clips if clip.filename or clip.size]
+        clips = [clip for clip in form.clips if is_given(clip)]
         for number, clip in enumerate(clips):
             keep_video(clip, inputs / str(number), "clip")
         (inputs / CLIP_NAMES).write_text(json.dumps([clip.filename or "" for clip in clips]))
-        traffic_for(settings, inputs)
+        gateway.peers.check_offer(settings.scheme, traffic_for(settings, inputs)[0].codecs[0])
     return Accepted(id=id)
 
 

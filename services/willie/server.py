@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import cast
@@ -10,7 +11,7 @@ import grpc
 from pydantic import ValidationError
 
 from covertlink.services.config import Config
-from covertlink.shared.detectors.cards import TrainingBrief
+from covertlink.shared.detectors.cards import DEFAULT_DETECTOR, TrainingBrief
 from covertlink.shared.detectors.fitting import Fitter
 from covertlink.shared.detectors.labels import SPLITS, Label, Split
 from covertlink.shared.detectors.trained import DetectorShelf, Watch
@@ -19,39 +20,45 @@ from covertlink.shared.link.signal import Received
 from covertlink.shared.rpc import calls, server
 from covertlink.shared.rpc.parts import split
 from covertlink.shared.rpc.v1 import channel_pb2_grpc, willie_pb2, willie_pb2_grpc
-from covertlink.shared.rpc.v1.link_pb2 import Description
-from covertlink.shared.schemes.registry import SCHEMES, scheme_named
+from covertlink.shared.rpc.v1.link_pb2 import DescribeRequest, Description
+from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.weights.store import Weights
 
 
 class Willie(willie_pb2_grpc.WillieServicer):
     def __init__(self, config: Config) -> None:
         self.weights = Weights(config.weights_dir, config.torch_device())
-        self.receivers = {name: s.public_receiver(self.weights) for name, s in SCHEMES.items()}
         folders = [config.data_dir, *filter(None, [config.weights_dir])]
         self.shelf = DetectorShelf(folders, self.weights.device)
-        self.shelf.cards()  # Bad weights should stop the start, not a job.
-        self.channel = channel_pb2_grpc.ChannelStub(calls.connect(config.channel_address))
+        for name in SCHEMES.built_in:  # Bad weights should stop the start, not a job.
+            SCHEMES[name].public_receiver(self.weights)
+            self.shelf.get(name, DEFAULT_DETECTOR)
+        self.channel = channel_pb2_grpc.ChannelStub(config.connect("channel"))
         self.trainer = ThreadPoolExecutor(1)
 
-    def describe(self) -> Description:
+    def describe(self, request: DescribeRequest) -> Description:
         return Description(device=str(self.weights.device))
 
     @server.streaming
     def Observe(
         self, request: willie_pb2.ObserveRequest, context: grpc.ServicerContext
     ) -> Iterator[willie_pb2.Sighting]:
-        receiver = self.receivers[scheme_named(request.scheme).name]
+        scheme = SCHEMES[request.scheme]
+        receiver = scheme.public_receiver(self.weights)
         watches = [Watch(self.shelf.get(request.scheme, name)) for name in request.detectors]
-        for chunk in calls.listen(self.channel, request.ticket, context):
-            scores = [watch.see(chunk) for watch in watches]
+        for chunk in calls.listen(
+            self.channel, request.ticket, context, scheme.codecs, request.live
+        ):
+            started = time.monotonic()
+            scores, cover = [watch.see(chunk) for watch in watches], receiver.decode(chunk)
             sighting = willie_pb2.Sighting(
                 chunk=chunk.header.chunk,
                 scores=[score for score, _ in scores],
                 pooled_scores=[pooled for _, pooled in scores],
+                busy_s=time.monotonic() - started,
             )
-            signal = chunk.signal if request.record else None
-            yield from split(sighting, cover=receiver.decode(chunk), signal=signal)
+            kept = {"signal": chunk.signal, "gains": calls.gains_tensor(chunk.gains)}
+            yield from split(sighting, cover=cover, **kept if request.record else {})
 
     def ListDetectors(
         self, request: object, context: grpc.ServicerContext
@@ -67,8 +74,9 @@ class Willie(willie_pb2_grpc.WillieServicer):
             brief = TrainingBrief.model_validate_json(request.brief)
         except ValidationError as error:
             raise InputError(str(error)) from None
-        self.shelf.check_free(scheme_named(brief.scheme).name, brief.name)
-        chunks = list(calls.listen(self.channel, request.ticket, context))
+        codecs = SCHEMES[brief.scheme].codecs
+        self.shelf.check_free(brief.scheme, brief.name)
+        chunks = list(calls.listen(self.channel, request.ticket, context, codecs))
         if len(chunks) != len(request.labels) or any(x.split not in SPLITS for x in request.labels):
             raise InputError(f"Each of the {len(chunks)} chunks needs a label, with a split.")
         labels = [
@@ -106,4 +114,4 @@ class Willie(willie_pb2_grpc.WillieServicer):
 
 def serve(config: Config) -> None:
     register = willie_pb2_grpc.add_WillieServicer_to_server
-    server.serve("Willie", config.address_of("willie"), Willie(config), register)
+    server.serve("Willie", config.address_of("willie"), Willie(config), register, config.tls())

@@ -5,6 +5,7 @@ Tensors are channels-last, on the grid of blocks (h = H/8, w = W/8). A latent he
 (16, 2, h, w), flattened.
 """
 
+from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple, Self
 
 import torch
@@ -40,13 +41,23 @@ class Posterior(NamedTuple):
 
 def to_blocks(frames: Tensor) -> Tensor:
     """uint8 (N, 5, H, W, 3) to float (N, h, w, 960), in units of full scale around mid-grey."""
+    return tiled(frames).float().div_(255).sub_(0.5)
+
+
+def to_frames(components: Tensor, basis: Tensor) -> Tensor:
+    """(N, h, w, components) in a (960, components) basis to uint8 (N, 5, H, W, 3)."""
+    return from_blocks((components @ (basis.T * 255)).add_(128).clamp_(0, 255).to(torch.uint8))
+
+
+def tiled(frames: Tensor) -> Tensor:
+    """(N, 5, H, W, 3) to (N, h, w, 960), keeping type and units."""
     n, t, height, width, _ = frames.shape
     tiles = frames.reshape(n, t, height // BLOCK, BLOCK, width // BLOCK, BLOCK * 3)
-    return tiles.permute(0, 2, 4, 1, 3, 5).flatten(3).float().div_(255).sub_(0.5)
+    return tiles.permute(0, 2, 4, 1, 3, 5).flatten(3)
 
 
 def from_blocks(blocks: Tensor) -> Tensor:
-    """(N, h, w, 960) to (N, 5, H, W, 3), keeping type and units."""
+    """The inverse of `tiled`."""
     n, h, w, _ = blocks.shape
     tiles = blocks.reshape(n, h, w, CHUNK_FRAMES, BLOCK, BLOCK * 3).permute(0, 3, 1, 4, 2, 5)
     return tiles.reshape(n, CHUNK_FRAMES, h * BLOCK, w * BLOCK, 3)
@@ -96,18 +107,39 @@ class GatedBlock(nn.Module):
         return features + update
 
 
-def _residual_network(inputs: int, width: int, depth: int, outputs: int) -> nn.Sequential:
+def residual_network(inputs: int, width: int, depth: int, outputs: int) -> nn.Sequential:
     blocks = (GatedBlock(width) for _ in range(depth))
     return nn.Sequential(nn.Linear(inputs, width), *blocks, zeroed(nn.Linear(width, outputs)))
 
 
-class GridCodec(nn.Module):
+class BlockCodec(nn.Module, ABC):
     """SemCovert's Semantic Encoder and Semantic Decoder (section IV-A)."""
+
+    basis: Tensor
+    """(960, components): orthonormal."""
+
+    @abstractmethod
+    def encode_components(self, components: Tensor) -> Posterior:
+        """(N, h, w, components) to the posterior over the latent."""
+
+    @abstractmethod
+    def decode_components(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
+        """A noisy latent to components. The variance, in the latent's units, broadcasts to it."""
+
+    def encode(self, frames: Tensor) -> Posterior:
+        """uint8 (N, 5, H, W, 3), with H and W multiples of 8, to the posterior."""
+        return self.encode_components(to_blocks(frames) @ self.basis)
+
+    def decode(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
+        """A noisy latent to uint8 (N, 5, H, W, 3)."""
+        return to_frames(self.decode_components(latent, noise_variance), self.basis)
+
+
+class GridCodec(BlockCodec):
+    """Its basis is the principal components of the training blocks."""
 
     WEIGHTS: ClassVar[str] = "grid"
 
-    basis: Tensor
-    """(960, components): the principal components of the training blocks."""
     spread: Tensor
     """(components,): their standard deviations, √λ."""
 
@@ -116,31 +148,16 @@ class GridCodec(nn.Module):
         self.config = config
         self.register_buffer("basis", torch.zeros(BLOCK_VALUES, config.components))
         self.register_buffer("spread", torch.ones(config.components))
-        self.encoder = _residual_network(
+        self.encoder = residual_network(
             config.components, config.encoder_width, config.encoder_depth, 2 * SYMBOLS_PER_BLOCK
         )
-        self.decoder = _residual_network(
+        self.decoder = residual_network(
             2 * SYMBOLS_PER_BLOCK, config.decoder_width, config.decoder_depth, config.components
         )
 
     @classmethod
     def load(cls, weights: Weights) -> Self:
         return weights.load(cls.WEIGHTS, lambda config: cls(GridConfig(**config)))
-
-    def fit_basis(self, second_moment: Tensor) -> None:
-        """Takes the principal components from the blocks' (960, 960) second moment."""
-        values, vectors = torch.linalg.eigh(second_moment.double())
-        self.basis.copy_(vectors.flip(1)[:, : self.config.components])
-        self.spread.copy_(values.flip(0)[: self.config.components].clamp_min(1e-6).sqrt())
-
-    def deepen(self, encoder_depth: int, decoder_depth: int) -> None:
-        """Adds blocks up to these depths. They change nothing until they are trained."""
-        for name, depth in (("encoder", encoder_depth), ("decoder", decoder_depth)):
-            network = getattr(self, name)
-            while len(network) - 2 < depth:
-                network.insert(len(network) - 1, block := GatedBlock(network[-1].in_features))
-                zeroed(block.project)
-            self.config = self.config.model_copy(update={f"{name}_depth": len(network) - 2})
 
     @property
     def gain(self) -> Tensor:
@@ -154,14 +171,12 @@ class GridCodec(nn.Module):
         return self.gain * self.spread[:SYMBOLS_PER_BLOCK]
 
     def encode_components(self, components: Tensor) -> Posterior:
-        """(N, h, w, components) to the posterior over the latent."""
         softened = components / (self.spread + self.spread[SYMBOLS_PER_BLOCK])
         correction, log_variance = self.encoder(softened).chunk(2, -1)
         mean = components[..., :SYMBOLS_PER_BLOCK] * self.gain + 0.3 * correction
         return Posterior(mean, (log_variance - 8).clamp(-16, 4))
 
     def decode_components(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
-        """A noisy latent to components. The variance, in the latent's units, broadcasts to it."""
         power = self.symbol_spread.square()
         shrunk = latent * (power / (power + noise_variance))
         level = (0.25 * (noise_variance + 1e-4).log() + 1).expand_as(latent)
@@ -169,12 +184,3 @@ class GridCodec(nn.Module):
         linear = F.pad(shrunk / self.gain, (0, self.config.components - SYMBOLS_PER_BLOCK))
         result: Tensor = linear + correction * self.spread.clamp(max=self.spread[8])
         return result
-
-    def encode(self, frames: Tensor) -> Posterior:
-        """uint8 (N, 5, H, W, 3), with H and W multiples of 8, to the posterior."""
-        return self.encode_components(to_blocks(frames) @ self.basis)
-
-    def decode(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
-        """A noisy latent to uint8 (N, 5, H, W, 3)."""
-        blocks = self.decode_components(latent, noise_variance) @ (self.basis.T * 255)
-        return from_blocks(blocks.add_(128).clamp_(0, 255).to(torch.uint8))

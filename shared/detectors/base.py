@@ -34,7 +34,7 @@ class Detector(nn.Module, ABC):
 
 
 def planes(chunk: Received) -> Tensor:
-    """The signal as (channels, h, w), sharing its memory."""
+    """The signal as (32, h, w), sharing its memory."""
     return torch.from_numpy(chunk.signal).view(-1, *chunk.header.geometry.grid)
 
 
@@ -42,4 +42,5 @@ def suspected_dither(chunk: Received) -> Dither:
     """The header's dither; where it has none, the one that would suit Willie's own SNR."""
     if chunk.header.design_snr_db is not None:
         return Dither.of(chunk.header)
-    return Dither(len(chunk.signal), min(snr_db_of(chunk.noise_variance), 40.0))
+    snr_db = min(snr_db_of(chunk.noise_variance), 40.0)
+    return Dither(len(chunk.signal), snr_db, chunk.header.codec)

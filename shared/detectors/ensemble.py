@@ -1,22 +1,14 @@
-"""The detectors by name, and the ensemble of them all."""
+"""Several detectors as one."""
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from covertlink.shared.detectors import classical, neural, plants
+from covertlink.shared.detectors import plants
 from covertlink.shared.detectors.base import Detector, Labels
 from covertlink.shared.link.signal import Received
 
-MEMBERS: dict[str, type[Detector]] = {
-    "energy": classical.Energy,
-    "similarity": classical.Similarity,
-    "moments": classical.Moments,
-    "lowbits": classical.LowBits,
-    "conv1d": neural.Conv1d,
-    "r3d": neural.R3D,
-}
 RIDGE = 1e-3
 
 

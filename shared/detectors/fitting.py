@@ -15,12 +15,12 @@ from covertlink.shared.detectors.cards import (
     FALSE_ALARM_RATE,
     Control,
     DetectorCard,
-    Kind,
     Threshold,
     TrainingBrief,
 )
-from covertlink.shared.detectors.ensemble import MEMBERS, Ensemble
+from covertlink.shared.detectors.ensemble import Ensemble
 from covertlink.shared.detectors.labels import SPLITS, Label, Split
+from covertlink.shared.detectors.registry import DETECTORS, ENSEMBLE, members_of
 from covertlink.shared.detectors.trained import TrainedDetector, as_seen, threshold_at
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.signal import Received
@@ -52,8 +52,8 @@ class _Task:
         self._members: dict[str, Detector] = {}
         self._scores: dict[tuple[str, Split], Scores] = {}
 
-    def fitted(self, kind: Kind) -> Ensemble:
-        model = Ensemble({name: self._member(name) for name in _members_of(kind)})
+    def fitted(self, kind: str) -> Ensemble:
+        model = Ensemble({name: self._member(name) for name in members_of(kind)})
         if len(model.members) > 1:
             model.fit(self._member_scores(model, "calibration"), self.splits["calibration"][1])
         return model
@@ -65,7 +65,7 @@ class _Task:
         if name not in self._members:
             rng = np.random.default_rng([self.seed, zlib.crc32(name.encode())])
             with seeded(int(rng.integers(2**63))):
-                self._members[name] = MEMBERS[name]().to(self.device)
+                self._members[name] = DETECTORS[name]().to(self.device)
             self._members[name].fit(*self.splits["train"], rng)
             self.tick()
         return self._members[name]
@@ -89,7 +89,9 @@ class Fitter:
     ) -> None:
         self.brief, self.device, self.progress = brief, device, progress
         self.examples: dict[Split, list[Example]] = {split: [] for split in SPLITS}
+        self.snrs_db: dict[Split, list[float]] = {split: [] for split in SPLITS}
         for chunk, label in traffic:
+            self.snrs_db[label.split].append(snr_db_of(chunk.noise_variance))
             self.examples[label.split].append((as_seen(chunk, brief.null), label))
         splits: dict[Split, tuple[Sequence[Received], Labels]] = {}
         for split, examples in self.examples.items():
@@ -101,9 +103,9 @@ class Fitter:
         self._main = _Task(splits, brief.seed, device, self._tick)
         self._controls: dict[Plant | None, _Task] = {}
 
-    def train(self, kind: Kind) -> TrainedDetector:
-        plants = Ensemble.plants if kind == "ensemble" else MEMBERS[kind].plants
-        self._fits, self._expected = 0, len(_members_of(kind)) * (2 + len(plants))
+    def train(self, kind: str) -> TrainedDetector:
+        plants = Ensemble.plants if kind == ENSEMBLE else DETECTORS[kind].plants
+        self._fits, self._expected = 0, len(members_of(kind)) * (2 + len(plants))
         model = self._main.fitted(kind)
         thresholds = self._calibrate(self._main.scores(model, "calibration"))
         card = DetectorCard(
@@ -127,7 +129,7 @@ class Fitter:
     def test_scores(self, detector: TrainedDetector) -> Scores:
         """The margin of each test chunk, for a detector that this fitter trained."""
         thresholds = detector.card.thresholds
-        bars = [threshold_at(thresholds, c.noise_variance).chunk for c, _ in self.examples["test"]]
+        bars = [threshold_at(thresholds, snr_db).chunk for snr_db in self.snrs_db["test"]]
         return np.asarray(self._main.scores(detector.model, "test") - np.array(bars))
 
     def _told(self, label: Label) -> bool:
@@ -139,7 +141,7 @@ class Fitter:
 
     def _calibrate(self, scores: Scores) -> list[Threshold]:
         examples = self.examples["calibration"]
-        levels = np.array([snr_db_of(chunk.noise_variance) for chunk, _ in examples])
+        levels = np.array(self.snrs_db["calibration"])
         thresholds = []
         for snr_db in np.unique(levels):
             here = np.flatnonzero(levels == snr_db)
@@ -154,7 +156,7 @@ class Fitter:
             )
         return thresholds
 
-    def _control(self, kind: Kind, plant: Plant | None) -> Control:
+    def _control(self, kind: str, plant: Plant | None) -> Control:
         """Trains the same way on public traffic alone, half of it marked at random."""
         if plant not in self._controls:
             rng = np.random.default_rng([self.brief.seed, 1])
@@ -177,10 +179,6 @@ class Fitter:
         # The spread of an AUC when the labels are random (Mann and Whitney).
         slack = CHANCE_SIGMAS * math.sqrt((len(marked) + 1) / (12 * marked.sum() * (~marked).sum()))
         return Control(name="public against public", auc=result, passing=(0.5 - slack, 0.5 + slack))
-
-
-def _members_of(kind: Kind) -> list[str]:
-    return list(MEMBERS) if kind == "ensemble" else [kind]
 
 
 def _bar(scores: Scores, positive: Sequence[bool]) -> float:

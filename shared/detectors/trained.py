@@ -8,25 +8,26 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from covertlink.shared.detectors.cards import DetectorCard, Null, Threshold
-from covertlink.shared.detectors.ensemble import MEMBERS, Ensemble
+from covertlink.shared.detectors.cards import DetectorCard, Null, Threshold, card_among
+from covertlink.shared.detectors.ensemble import Ensemble
+from covertlink.shared.detectors.registry import DETECTORS
 from covertlink.shared.errors import InputError
+from covertlink.shared.link.equalizer import unfaded
 from covertlink.shared.link.signal import Received
 from covertlink.shared.link.snr import snr_db_of
-from covertlink.shared.metrics.detection import pool
 from covertlink.shared.weights import store
 
 
 def as_seen(chunk: Received, null: Null) -> Received:
     """Against the plain link the header would give the answer away, so only the signal counts."""
+    chunk = unfaded(chunk)
     if null == "own":
         return chunk
     return replace(chunk, header=replace(chunk.header, design_snr_db=None, salt=b""))
 
 
-def threshold_at(thresholds: list[Threshold], noise_variance: float) -> Threshold:
+def threshold_at(thresholds: list[Threshold], snr_db: float) -> Threshold:
     """Interpolates between the calibrated SNRs."""
-    snr_db = snr_db_of(noise_variance)
     levels, *columns = zip(*((t.snr_db, t.chunk, t.pooled) for t in thresholds), strict=True)
     chunk, pooled = (float(np.interp(snr_db, levels, column)) for column in columns)
     return Threshold(snr_db=snr_db, chunk=chunk, pooled=pooled)
@@ -43,14 +44,16 @@ class Watch:
 
     def __init__(self, detector: TrainedDetector) -> None:
         self.detector = detector
-        self._evidence: list[float] = []
+        self._seen, self._total = 0, -np.inf
 
     def see(self, chunk: Received) -> tuple[float, float]:
         """This chunk's score, and that of all the chunks so far."""
         card = self.detector.card
-        threshold = threshold_at(card.thresholds, chunk.noise_variance)
-        self._evidence.append(self.detector.model.score(as_seen(chunk, card.null)))
-        return self._evidence[-1] - threshold.chunk, pool(self._evidence) - threshold.pooled
+        threshold = threshold_at(card.thresholds, snr_db_of(chunk.noise_variance))
+        evidence = self.detector.model.score(as_seen(chunk, card.null))
+        self._seen, self._total = self._seen + 1, np.logaddexp(self._total, evidence)
+        pooled = float(self._total - np.log(self._seen))  # `metrics.detection.pool`, as it goes.
+        return evidence - threshold.chunk, pooled - threshold.pooled
 
 
 class DetectorShelf:
@@ -62,20 +65,20 @@ class DetectorShelf:
         self._saving = threading.Lock()
         self._weights: dict[Path, store.Weights] = {}
 
-    def cards(self) -> list[DetectorCard]:
-        found = {(path.parent.name, path.stem) for f in self.folders for path in f.glob("*/*.json")}
-        return [self.get(scheme, name).card for scheme, name in sorted(found)]
+    def cards(self, scheme: str = "*") -> list[DetectorCard]:
+        return [self._card(path) for _, path in sorted(self._paths(scheme).items())]
 
     def get(self, scheme: str, name: str) -> TrainedDetector:
-        known = {p.stem: p.parent for f in self.folders[::-1] for p in (f / scheme).glob("*.json")}
-        if name not in known:
-            raise InputError(f"{scheme} has no detector '{name}': choose from {sorted(known)}.")
-        weights = self._weights.setdefault(known[name], store.Weights(known[name], self.device))
-        model = weights.load(name, lambda c: Ensemble({m: MEMBERS[m]() for m in c["members"]}))
-        card = weights.card(name)
-        return TrainedDetector(
-            model, DetectorCard(**card.scores, data=card.data, command=card.command)
-        )
+        if (path := self._paths(scheme).get((scheme, name))) is None:
+            blank = Ensemble({"energy": DETECTORS["energy"]()})
+            return TrainedDetector(blank, card_among(self.cards(scheme), scheme, name))
+        weights = self._weights.setdefault(path.parent, store.Weights(path.parent, self.device))
+        model = weights.load(name, lambda c: Ensemble({m: DETECTORS[m]() for m in c["members"]}))
+        return TrainedDetector(model, self._card(path))
+
+    def fingerprint(self, scheme: str, name: str) -> str:
+        path = self._paths(scheme).get((scheme, name))
+        return store.Weights(path.parent).card(name).sha256 if path else ""
 
     def is_taken(self, scheme: str, name: str) -> bool:
         return (self.folders[0] / scheme / f"{name}.json").exists()
@@ -97,3 +100,11 @@ class DetectorShelf:
             store.save(
                 self.folders[0] / card.scheme, card.name, detector.model.state_dict(), stored
             )
+
+    def _paths(self, scheme: str) -> dict[tuple[str, str], Path]:
+        found = (path for folder in self.folders[::-1] for path in folder.glob(f"{scheme}/*.json"))
+        return {(path.parent.name, path.stem): path for path in found}
+
+    def _card(self, path: Path) -> DetectorCard:
+        card = store.Weights(path.parent).card(path.stem)
+        return DetectorCard(**card.scores, data=card.data, command=card.command)

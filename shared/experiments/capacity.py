@@ -3,8 +3,8 @@
 from covertlink.shared.experiments.results import Documented
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.media.reading import Video
-from covertlink.shared.schemes.courier import Consignment, geometry_of
-from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.schemes.courier import geometry_of
+from covertlink.shared.schemes.registry import SCHEMES
 
 
 class Capacity(Documented):
@@ -19,10 +19,8 @@ class Capacity(Documented):
 def capacity_of(video: Video, settings: Settings) -> Capacity:
     assert settings.codec
     cover = geometry_of(video, settings.codec)
-    consignment = Consignment(
-        cover, capacity_ratio=settings.capacity_ratio, design_snr_db=settings.design_snr_db
-    )
-    each = scheme_named(settings.scheme).courier.chunk_bytes(consignment)
+    consignment = settings.consignment(cover)
+    each = SCHEMES[settings.scheme].courier.chunk_bytes(consignment)
     return Capacity(
         chunks=cover.chunks,
         usable_chunks=consignment.usable_chunks,

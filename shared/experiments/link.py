@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from covertlink.shared.detectors.cards import DetectorCard
-from covertlink.shared.link.signal import Header, Symbols
+from covertlink.shared.link.signal import Gains, Header, Symbols
 from covertlink.shared.media.reading import Frames
 from covertlink.shared.schemes.roles import Cargo
 
@@ -25,6 +25,7 @@ class Tap:
 
     snr_db: float
     seed: int | None
+    channel: str = "awgn"
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,22 @@ class Recovery:
     cover: Frames
     cargo: Cargo
     signal: Symbols | None
+    gains: Gains | None
 
 
 @dataclass(frozen=True)
 class Sighting:
-    cover: Frames
+    cover: Frames | None
     scores: Sequence[tuple[float, float]]
     """For each detector: this chunk's score, and the pooled score so far."""
     signal: Symbols | None
+    gains: Gains | None
 
 
 class Link(Protocol):
     """Serves one transmission, through the services or within this process."""
 
-    def models(self) -> str:
+    def models(self, codec: str) -> str:
         """The hash of Alice's weights."""
 
     def classes(self) -> Sequence[str]:

@@ -13,25 +13,26 @@ from covertlink.shared.experiments.link import Dispatch, Order, Recovery, Sighti
 from covertlink.shared.experiments.results import Result
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.experiments.transmission import Transmission, check_detector
-from covertlink.shared.link.channel import AwgnChannel
-from covertlink.shared.link.signal import Received
+from covertlink.shared.link.channel import Channel
+from covertlink.shared.link.signal import Received, Sent
 from covertlink.shared.media.folders import require_empty
-from covertlink.shared.media.reading import open_video
+from covertlink.shared.media.outputs import Outputs
+from covertlink.shared.media.reading import Frames, open_video
 from covertlink.shared.schemes.keys import Key
-from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.weights.store import Weights
 
 
 class LocalLink:
     def __init__(self, settings: Settings, weights: Weights, shelf: DetectorShelf) -> None:
-        scheme, key = scheme_named(settings.scheme), Key.throwaway(settings.seed)
-        self.scheme, self.shelf = scheme.name, shelf
+        scheme, key = SCHEMES[settings.scheme], Key.throwaway(settings.seed)
+        self.scheme, self.shelf = settings.scheme, shelf
         self.sender, self.covert = scheme.sender(weights, key), scheme.covert_receiver(weights, key)
         self.public = scheme.public_receiver(weights)
         self.held: list[Received] = []
 
-    def models(self) -> str:
-        return self.sender.models
+    def models(self, codec: str) -> str:
+        return self.sender.models(codec)
 
     def classes(self) -> Sequence[str]:
         return self.sender.classes
@@ -42,24 +43,29 @@ class LocalLink:
     def to_bob(
         self, orders: Iterable[Order], bob: Tap, willie: Tap, announced: Sequence[int]
     ) -> Iterator[tuple[Dispatch, Recovery]]:
-        channels = [AwgnChannel(tap.snr_db, tap.seed) for tap in (bob, willie)]
+        channels = [Channel(tap.snr_db, tap.seed, tap.channel) for tap in (bob, willie)]
         told = set(announced)
         for order in orders:
-            sent = self.sender.send(order.header, order.cover, order.cargo)
-            bobs, willies = (
-                Received(sent.header, c(sent.signal), c.noise_variance) for c in channels
-            )
+            sent = self.send(order)
+            bobs, willies = (channel.carry(sent) for channel in channels)
             self.held.append(willies)
             cargo = self.covert.extract(bobs, sent.header.chunk in told)
             yield (
                 Dispatch(order, sent.header.scale, sent.cosine, sent.power, sent.signal),
-                Recovery(self.public.decode(bobs), cargo, bobs.signal),
+                Recovery(self.public.decode(bobs), cargo, bobs.signal, bobs.gains),
             )
 
     def to_willie(self, detectors: Sequence[str]) -> Iterator[Sighting]:
         watches = [Watch(self.shelf.get(self.scheme, name)) for name in detectors]
         for chunk in self.held:
-            yield Sighting(self.public.decode(chunk), [w.see(chunk) for w in watches], chunk.signal)
+            scores = [watch.see(chunk) for watch in watches]
+            yield Sighting(self.willies_picture(chunk), scores, chunk.signal, chunk.gains)
+
+    def send(self, order: Order) -> Sent:
+        return self.sender.send(order.header, order.cover, order.cargo)
+
+    def willies_picture(self, chunk: Received) -> Frames | None:
+        return self.public.decode(chunk)
 
 
 class Simulation:
@@ -93,7 +99,7 @@ class Simulation:
         id = uuid.uuid4().hex if chosen.seed is None else "simulation"
         link = LocalLink(chosen, self.weights, self.shelf)
         check_detector(link.detector_card(chosen.detector))
-        return transmission.run(id, link, folder, lambda fraction: None)
+        return transmission.run(id, link, Outputs(folder, chosen.record), lambda fraction: None)
 
     def capacity(self, cover: Path | str, **settings: object) -> Capacity:
         return capacity_of(open_video(Path(cover)), Settings.model_validate(settings))

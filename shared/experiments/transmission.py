@@ -10,15 +10,14 @@ from covertlink.shared.detectors.cards import PLAIN_DETECTOR, DetectorCard
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.link import Link, Order, Tap
 from covertlink.shared.experiments.results import Metrics, Opinion, Result, Swatch
-from covertlink.shared.experiments.screens import Screen, SegmentationScreen, VideoScreen
+from covertlink.shared.experiments.screens import show
 from covertlink.shared.experiments.settings import Settings
-from covertlink.shared.link.signal import Header
 from covertlink.shared.media.chunking import grouped, padded
 from covertlink.shared.media.maps import class_colours, draw_legend
 from covertlink.shared.media.outputs import Outputs
 from covertlink.shared.media.reading import Frames, Video
-from covertlink.shared.schemes.courier import Consignment, geometry_of
-from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.schemes.courier import geometry_of
+from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.schemes.roles import Cargo
 
 BOBS_SHARE = 0.75
@@ -26,8 +25,19 @@ BOBS_SHARE = 0.75
 
 
 def detectors_for(settings: Settings) -> list[str]:
-    dithers = scheme_named(settings.scheme).dithers
+    dithers = SCHEMES[settings.scheme].dithers
     return [settings.detector, PLAIN_DETECTOR] if dithers else [settings.detector]
+
+
+def randomness_of(settings: Settings) -> tuple[Tap, Tap, np.random.Generator]:
+    """Bob's channel, Willie's, and the generator of the hiding schedule."""
+    assert settings.willie_snr_db is not None
+    seeds = np.random.default_rng(settings.seed).integers(2**63, size=3).tolist()
+    return (
+        Tap(settings.snr_db, seeds[0], settings.channel),
+        Tap(settings.willie_snr_db, seeds[1], settings.channel),
+        np.random.default_rng(seeds[2]),
+    )
 
 
 def check_detector(card: DetectorCard) -> None:
@@ -44,37 +54,28 @@ class Transmission:
         assert settings.codec
         self.settings, self.cover = settings, cover
         self.geometry = geometry_of(cover, settings.codec)
-        self.courier = scheme_named(settings.scheme).courier(
-            Consignment(
-                self.geometry,
-                secret,
-                payload,
-                settings.capacity_ratio,
-                settings.design_snr_db,
-                settings.trim_secret,
-                settings.covert,
-            )
-        )
+        consignment = settings.consignment(self.geometry, secret, payload)
+        self.courier = SCHEMES[settings.scheme].courier(consignment)
 
     def run(
-        self, id: str, link: Link, folder: Path | None, progress: Callable[[float], None]
+        self, id: str, link: Link, outputs: Outputs, progress: Callable[[float], None]
     ) -> Result:
-        settings, courier, chunks = self.settings, self.courier, self.geometry.chunks
-        assert settings.willie_snr_db is not None
-        seeds = np.random.default_rng(settings.seed).integers(2**63, size=3).tolist()
-        taps = Tap(settings.snr_db, seeds[0]), Tap(settings.willie_snr_db, seeds[1])
+        settings, courier, geometry = self.settings, self.courier, self.geometry
+        assert settings.codec and settings.willie_snr_db is not None
+        bob, willie, rng = randomness_of(settings)
+        chunks, models = geometry.chunks, link.models(settings.codec)
         cosines, powers, scores = [], [], []
 
-        with Outputs(folder, settings.record) as outputs:
-            screen: Callable[..., Screen] = SegmentationScreen if link.classes() else VideoScreen
-            bobs, willies = (screen(who, self.geometry, outputs) for who in ("bob", "willie"))
-            orders = self._orders(id, courier.schedule(np.random.default_rng(seeds[2])))
-            exchanges = link.to_bob(orders, *taps, courier.announced_chunks)
+        with outputs:
+            orders = self._orders(id, courier.schedule(rng))
+            announced = courier.hidden_chunks if SCHEMES[settings.scheme].announces else []
+            exchanges = link.to_bob(orders, bob, willie, announced)
             for index, (sent, found) in enumerate(exchanges):
-                bobs.show(index, found.cover, iter([sent.order.cover]))
+                show("bob", geometry, index, found.cover, iter([sent.order.cover]), outputs)
                 courier.receive(index, sent.order.cargo, found.cargo, outputs)
                 outputs.add_row("alice_signal", sent.signal)
                 outputs.add_row("bob_signal", found.signal)
+                outputs.add_row("bob_gains", found.gains)
                 outputs.add_row("scales", np.array(sent.scale, np.float32))
                 cosines += [sent.cosine] if sent.order.cargo and sent.cosine is not None else []
                 powers.append(sent.power)
@@ -85,27 +86,32 @@ class Transmission:
             cards = [link.detector_card(name) for name in detectors_for(settings)]
             covers, sightings = self._covers(), link.to_willie([card.name for card in cards])
             for index, seen in zip(range(chunks), sightings, strict=True):
-                willies.show(index, seen.cover, covers)
+                if seen.cover is not None:
+                    show("willie", geometry, index, seen.cover, covers, outputs)
                 outputs.add_row("willie_signal", seen.signal)
+                outputs.add_row("willie_gains", seen.gains)
                 scores.append(seen.scores)
                 progress(BOBS_SHARE + (1 - BOBS_SHARE) * (index + 1) / chunks)
             legend = _legend(link.classes(), outputs)
 
+        conditions = settings.willie_snr_db, models, settings.channel
         opinions = [
-            _opinion(card, list(column), card.objection(settings.willie_snr_db, link.models()))
+            opinion_of(card, list(column), card.objection(*conditions))
             for card, column in zip(cards, zip(*scores, strict=True), strict=True)
         ]
         hidden, found_chunks = set(courier.hidden_chunks), set(delivery.found_chunks)
+        scored = {name: quality for name, quality in outputs.quality.items() if quality.frames}
+        psnr_db = {name: quality.psnr_db for name, quality in scored.items()}
         return Result(
             hidden_chunks=courier.hidden_chunks,
             metrics=Metrics(
                 frames=self.geometry.frames,
                 chunks=chunks,
                 symbols_per_chunk=self.geometry.symbols,
-                cover_psnr_db=bobs.psnr_db,
-                willie_cover_psnr_db=willies.psnr_db,
-                secret_psnr_db=courier.quality.db if courier.quality.frames else None,
-                secret_loss_rate=courier.quality.loss_rate if courier.quality.frames else None,
+                cover_psnr_db=psnr_db.get("bob_cover"),
+                willie_cover_psnr_db=psnr_db.get("willie_cover"),
+                secret_psnr_db=psnr_db.get("bob_secret"),
+                secret_loss_rate=scored["bob_secret"].loss_rate if "bob_secret" in scored else None,
                 missed_chunks=len(hidden - found_chunks),
                 invented_chunks=len(found_chunks - hidden),
                 latent_cosine=fmean(cosines) if cosines else None,
@@ -123,13 +129,9 @@ class Transmission:
         return grouped(frames, self.geometry.layout.frames)
 
     def _orders(self, id: str, schedule: Iterator[Cargo]) -> Iterator[Order]:
-        settings, geometry = self.settings, self.geometry
-        assert settings.codec
         for index, pair in enumerate(zip(self._covers(), schedule, strict=True)):
-            header = Header(
-                id, index, geometry, settings.scheme, settings.codec, 0.0, settings.design_snr_db
-            )
-            yield Order(header, padded(pair[0], geometry.padded_shape), pair[1])
+            header = self.settings.header(id, index, self.geometry)
+            yield Order(header, padded(pair[0], self.geometry.padded_shape), pair[1])
 
 
 def _legend(classes: Sequence[str], outputs: Outputs) -> list[Swatch]:
@@ -141,7 +143,7 @@ def _legend(classes: Sequence[str], outputs: Outputs) -> list[Swatch]:
     ]
 
 
-def _opinion(
+def opinion_of(
     card: DetectorCard, scores: list[tuple[float, float]], objection: str | None
 ) -> Opinion:
     pooled = scores[-1][1]

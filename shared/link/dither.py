@@ -8,6 +8,8 @@ from covertlink.shared.link.snr import noise_variance
 
 STEP_IN_SIGMAS = 10
 MAX_SHARE = 0.75
+NARROWER_SHARES = {"adaptive": 0.5}
+"""For codecs whose first symbols must be spared: here, the coded plan and the base."""
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,12 @@ class Dither:
 
     symbols: int
     design_snr_db: float
+    codec: str = "grid"
 
     @classmethod
     def of(cls, header: Header) -> "Dither":
         assert header.design_snr_db is not None
-        return cls(header.geometry.symbols, header.design_snr_db)
+        return cls(header.geometry.symbols, header.design_snr_db, header.codec)
 
     @property
     def step(self) -> float:
@@ -32,7 +35,9 @@ class Dither:
 
     @property
     def tail(self) -> int:
-        share = min(MAX_SHARE, 0.025 * 10 ** (self.design_snr_db / 10))
+        share = min(
+            NARROWER_SHARES.get(self.codec, MAX_SHARE), 0.025 * 10 ** (self.design_snr_db / 10)
+        )
         return math.floor(share * self.symbols + 1e-6)
 
     @property

@@ -56,6 +56,10 @@ class Geometry:
         return self.chunks_for(self.frames)
 
     @property
+    def chunk_s(self) -> float:
+        return float(self.layout.frames / self.fps)
+
+    @property
     def grid(self) -> tuple[int, int]:
         return self.layout.grid(self.width, self.height)
 

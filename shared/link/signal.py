@@ -9,6 +9,8 @@ from covertlink.shared.link.geometry import Geometry
 
 Symbols = NDArray[np.float32]
 """(symbols,): one chunk's signal, most important symbol first."""
+Gains = NDArray[np.complex64]
+"""(symbols/2,): h for each pair of symbols."""
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,5 @@ class Received:
     header: Header
     signal: Symbols
     noise_variance: float
+    gains: Gains | None = None
+    """On a fading channel."""

@@ -7,7 +7,7 @@ import io
 import math
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -18,6 +18,7 @@ import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from covertlink.shared.errors import InputError
+from covertlink.shared.media.chunking import padded
 from covertlink.shared.media.reading import Frames, Video
 
 os.environ.setdefault("SVT_LOG", "1")  # The encoder would print a banner on every pass.
@@ -28,6 +29,7 @@ BEST_CRF, WORST_CRF = 4.0, 63.0
 LOG_SIZE_PER_CRF = 0.062
 """How fast the size falls, as a first guess."""
 PROBE_PRESET, PRESET = 12, 8
+LIVE_PRESET, LIVE_WORST_CRF, LIVE_FULLNESS = 10, 58, 0.85
 FULL_ENOUGH = 0.93
 PASSES = 3
 SMALLEST_SIDE = 16
@@ -51,8 +53,7 @@ def compress_to_fit(video: Video, budget: int) -> bytes:
 
     It is coded at a smaller size only if the coarsest quantizer is not enough.
     """
-    fps = video.fps.limit_denominator(1 << 20)
-    head = _HEAD.pack(VERSION, video.width, video.height, video.count(), *fps.as_integer_ratio())
+    head = _head(video.width, video.height, video.count(), video.fps)
     room, zoom = budget - len(head), 1.0
     while True:
         size = _coded(video.width * zoom), _coded(video.height * zoom)
@@ -64,6 +65,30 @@ def compress_to_fit(video: Video, budget: int) -> bytes:
                 f"The secret cannot be put into {budget:,} bytes: send a longer cover."
             )
         zoom *= min(0.8, math.sqrt(room / len(stream)))
+
+
+class Segments:
+    """Compresses a live video a few frames at a time. Each segment decodes by itself."""
+
+    def __init__(self) -> None:
+        self._coarseness = 50.0
+        """The quantizer; past the coarsest, it goes on as a smaller picture."""
+
+    def compress(self, frames: Frames, budget: int) -> bytes:
+        """Empty if two tries do not fit. Each try steers the next."""
+        count, height, width, _ = frames.shape
+        head = _head(width, height, count, Fraction(25))
+        room = budget - len(head)
+        for _ in range(2 if room > 0 else 0):
+            excess = max(0, self._coarseness - LIVE_WORST_CRF)
+            zoom = math.exp(-excess * LOG_SIZE_PER_CRF * 0.75)
+            size = _coded(width * zoom), _coded(height * zoom)
+            stream = _encode(frames, size, round(self._coarseness - excess), LIVE_PRESET)
+            change = math.log(len(stream) / (LIVE_FULLNESS * room)) / LOG_SIZE_PER_CRF
+            self._coarseness = min(max(self._coarseness + change, BEST_CRF), 130)
+            if len(stream) <= room:
+                return head + stream
+        return b""
 
 
 def decompress(data: bytes) -> Iterator[tuple[Fraction, Frames]]:
@@ -88,6 +113,11 @@ def decompress(data: bytes) -> Iterator[tuple[Fraction, Frames]]:
             yield Fraction(*rate), np.ascontiguousarray(picture, dtype=np.uint8)
 
 
+def _head(width: int, height: int, count: int, fps: Fraction) -> bytes:
+    rate = fps.limit_denominator(1 << 20).as_integer_ratio()
+    return _HEAD.pack(VERSION, width, height, count, *rate)
+
+
 def _least_per_frame(video: Video) -> int:
     return 40 + video.width * video.height // 2000
 
@@ -102,7 +132,7 @@ def _search(video: Video, size: tuple[int, int], room: int) -> bytes:
     aim = math.log(room * (1 + FULL_ENOUGH) / 2)
     crf, slope = 40.0, LOG_SIZE_PER_CRF
     # The careful preset needs about a seventh fewer bytes than the quick one.
-    log_size = math.log(0.86 * len(_encode(video, size, crf, PROBE_PRESET)))
+    log_size = math.log(0.86 * len(_encode(video.frames(), size, crf, PROBE_PRESET)))
     best, tried = b"", dict[float, float]()
     while True:
         guess = round(4 * (crf + (log_size - aim) / slope)) / 4
@@ -111,7 +141,7 @@ def _search(video: Video, size: tuple[int, int], room: int) -> bytes:
         guess = min(max(guess, BEST_CRF), WORST_CRF)
         if best and guess in tried:
             return best
-        stream = _encode(video, size, guess, PRESET)
+        stream = _encode(video.frames(), size, guess, PRESET)
         if tried and guess != crf:
             slope = min(max((log_size - math.log(len(stream))) / (guess - crf), 0.02), 0.25)
         crf, log_size = guess, math.log(len(stream))
@@ -124,17 +154,16 @@ def _search(video: Video, size: tuple[int, int], room: int) -> bytes:
             return best
 
 
-def _encode(video: Video, size: tuple[int, int], crf: float, preset: int) -> bytes:
+def _encode(frames: Iterable[Frames], size: tuple[int, int], crf: float, preset: int) -> bytes:
     encoder = av.CodecContext.create("libsvtav1", "w")
     assert isinstance(encoder, av.VideoCodecContext)
     (encoder.width, encoder.height), encoder.pix_fmt = size, "yuv420p"
     encoder.time_base, encoder.framerate = Fraction(1, 25), Fraction(25)
     encoder.options = {"preset": str(preset), "svtav1-params": f"tune=1:keyint=-1:crf={crf}"}
-    whole = size == (_coded(video.width), _coded(video.height))
-    margins = (0, size[1] - video.height), (0, size[0] - video.width), (0, 0)
     converter, stream = VideoReformatter(), bytearray()
-    for index, rgb in enumerate(video.frames()):
-        picture = np.pad(rgb, margins, "edge") if whole and any(map(any, margins)) else rgb
+    for index, rgb in enumerate(frames):
+        whole = size == (_coded(rgb.shape[1]), _coded(rgb.shape[0]))
+        picture = padded(rgb, (size[1], size[0], 3)) if whole else rgb
         frame = converter.reformat(
             av.VideoFrame.from_ndarray(picture, "rgb24"),
             *size,

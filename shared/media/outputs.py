@@ -1,5 +1,6 @@
-"""A transmission's named outputs, as files in a folder."""
+"""A transmission's named outputs: files in a folder, and their scores against the truth."""
 
+from collections import defaultdict
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from covertlink.shared.media.reading import Frames
 from covertlink.shared.media.writing import Mp4Writer, NpyWriter
+from covertlink.shared.metrics.quality import Quality
 
 
 class Outputs(ExitStack):
@@ -22,6 +24,7 @@ class Outputs(ExitStack):
         self.folder, self.record = folder, record
         self.formats: dict[str, list[str]] = {}
         """Each output's file suffixes, the default first."""
+        self.quality: dict[str, Quality] = defaultdict(Quality)
         self._videos: dict[str, Mp4Writer] = {}
         self._arrays: dict[str, NpyWriter] = {}
 
@@ -35,6 +38,10 @@ class Outputs(ExitStack):
         if name in self._videos:
             self._videos[name].write(frames)
         self._add_rows(name, frames if values is None else values)
+
+    def compare(self, name: str, frames: Frames | None, truth: Frames) -> None:
+        """None stands for frames that were lost."""
+        self.quality[name].add(frames, truth)
 
     def add_row(self, name: str, row: NDArray[Any] | None) -> None:
         """Adds to an array that only recorded runs keep."""
@@ -57,4 +64,5 @@ class Outputs(ExitStack):
             return None
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.formats.setdefault(name, []).append(suffix)
-        return self.folder / f"{name}.{suffix}"
+        (path := self.folder / f"{name}.{suffix}").touch(0o600)
+        return path

@@ -1,161 +1,179 @@
-"""Reads a video or a still image as upright RGB frames at a constant rate."""
+"""Reads a video, a still image or a folder of frames, as a player shows it, at a constant rate."""
 
-from collections.abc import Iterator
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
+from itertools import chain, islice, pairwise, repeat, tee
 from pathlib import Path
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
-from numpy.typing import NDArray
 
 from covertlink.shared.errors import InputError
+from covertlink.shared.media import containers, display, limits, stills
+from covertlink.shared.media.chunking import Frames, Size, fitted, letterboxed
+from covertlink.shared.media.folders import IMAGE_SUFFIXES, among
 
-Frames = NDArray[np.uint8]
-"""8-bit RGB: (H, W, 3) for one frame, (T, H, W, 3) for several."""
+__all__ = ["Frames", "Video", "open_video"]
 
-VIDEO_SUFFIXES = frozenset(
-    {".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".y4m"}
-)
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".webp"})
-MAX_PIXELS = 4096 * 2304
-MAX_FPS = 240
-STILL_FPS = Fraction(25)
+VERIFIED_PIXELS = 400_000_000
+"""Opening decodes this much, in about a second. Beyond it, the container's word is taken."""
 
-# A playlist posing as a video would make FFmpeg read other files or fetch URLs.
-_CONTAINER_OPTIONS = {
-    "format_whitelist": "mov,matroska,avi,mpeg,mpegts,mpegvideo,yuv4mpegpipe,gif,flv,ogg,asf,"
-    "ivf,h264,hevc,jpeg_pipe,png_pipe,apng,bmp_pipe,webp_pipe,image2",
-    "protocol_whitelist": "none",
-}
+_Stored = Iterator[tuple[float, Callable[[], Frames]]]
+"""When each stored frame first shows, and a way to get its picture."""
 
 
 @dataclass(frozen=True)
-class Video:
-    """A file that is known to decode, with the size and timing at which a player shows it."""
+class Video(ABC):
+    """With the size and timing at which a player shows it."""
 
     path: Path
+    name: str
+    """What errors call it."""
     width: int
     height: int
     fps: Fraction
     duration_s: float
-    starts_s: NDArray[np.float64] = field(repr=False, compare=False)
-    """When each stored frame first shows."""
+    pulse: Callable[[], None] = field(default=lambda: None, kw_only=True, repr=False, compare=False)
+    """Called at each frame. By raising, it stops whatever long work is reading them."""
 
     def count(self, fps: Fraction | None = None) -> int:
         """The number of frames at `fps`, by default the video's own rate."""
         return max(1, round(self.duration_s * (fps or self.fps)))
 
-    def frames(
-        self, fps: Fraction | None = None, size: tuple[int, int] | None = None
-    ) -> Iterator[Frames]:
-        """Yields `count(fps)` frames, scaled to `size` (width, height), one at a time."""
-        width, height = size or (self.width, self.height)
-        times = (np.arange(self.count(fps)) + 0.499) / float(fps or self.fps)
-        shown = np.searchsorted(self.starts_s, times, side="right") - 1
-        repeats = np.bincount(shown, minlength=len(self.starts_s))
+    def frames(self, fps: Fraction | None = None, size: Size | None = None) -> Iterator[Frames]:
+        """Yields `count(fps)` frames, scaled to `size`, one at a time."""
+        count, done = self.count(fps), 0
+        with _blamed_on(self.name):
+            stored = self._stored(size or (self.width, self.height))
+            ending: _Stored = iter([(self.duration_s + 1e6, lambda: np.zeros(0, np.uint8))])
+            for (_, picture), (end_s, _) in pairwise(chain(stored, ending)):
+                self.pulse()
+                due = min(count, math.ceil(end_s * (fps or self.fps) - 0.499))
+                if due > done:
+                    yield from repeat(picture(), due - done)
+                    done = due
+                if done == count:
+                    return
+
+    @abstractmethod
+    def _stored(self, size: Size) -> _Stored: ...
+
+    def _inner(self, own: Size, size: Size) -> Size:
+        """A frame whose shape differs from the first one's gets black bars."""
+        whole = self.width, self.height
+        within = fitted(own, whole)
+        if max(whole[0] - within[0], whole[1] - within[1]) <= 2:
+            return size
+        width, height = (max(1, a * b // c) for a, b, c in zip(within, size, whole, strict=True))
+        return width, height
+
+
+@dataclass(frozen=True)
+class _Clip(Video):
+    varies: bool
+
+    def _stored(self, size: Size) -> _Stored:
         scaler = VideoReformatter()
-        with _video_stream(self.path) as stream:
-            for frame, repeat in zip(_decoded(stream), repeats, strict=False):
-                if repeat:
-                    yield from [_upright(frame, width, height, scaler)] * repeat
+
+        def picture(frame: av.VideoFrame, pixel_aspect: float) -> Frames:
+            inner = self._inner(display.shown_size(frame, pixel_aspect), size)
+            return letterboxed(display.picture(frame, inner, scaler), size)
+
+        with containers.video_stream(self.path) as (box, stream):
+            aspect, origin = float(stream.sample_aspect_ratio or 1), None
+            timed, frames = tee(containers.decoded(box, stream))
+            for index, (raw, frame) in enumerate(
+                zip(timed, display.deinterlaced(frames), strict=False)
+            ):
+                time = float(index / self.fps)
+                if self.varies and raw.pts is not None and stream.time_base:
+                    origin = raw.pts if origin is None else origin
+                    time = float((raw.pts - origin) * stream.time_base)
+                yield time, partial(picture, frame, aspect)
+
+
+@dataclass(frozen=True)
+class _Images(Video):
+    files: list[Path] = field(repr=False, compare=False)
+
+    def _stored(self, size: Size) -> _Stored:
+        def picture(path: Path) -> Frames:
+            image = stills.read_still(path)
+            return letterboxed(np.array(image.resize(self._inner(image.size, size))), size)
+
+        return ((float(n / self.fps), partial(picture, path)) for n, path in enumerate(self.files))
 
 
 def open_video(path: Path, name: str | None = None) -> Video:
-    """Decodes the file once, to learn its true length. Errors call it `name`."""
+    """Checks it, and learns its true length. Errors call it `name`."""
     name = name or path.name
-    if not path.is_file():
-        raise InputError(f"{name} is not a file: check the path.")
-    if path.stat().st_size == 0:
-        raise InputError(f"{name} is empty: send a video or an image.")
-    try:
-        return _probe(path)
-    except InputError as error:
-        raise InputError(f"{name} {error}") from None
-    except av.FFmpegError as error:
-        raise InputError(
-            f"{name} cannot be decoded as a video or an image ({error.strerror}). Check that it "
-            f"is whole, has at most {MAX_PIXELS:,} pixels a frame, and is MP4, MOV, MKV, WebM, "
-            "AVI, MPEG, TS, Y4M, GIF, JPEG or PNG."
-        ) from None
-
-
-def find_media(folder: Path, suffixes: frozenset[str] = VIDEO_SUFFIXES) -> list[Path]:
-    """The files below `folder` with one of the suffixes, in a fixed order."""
-    found = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes and path.is_file() and not path.name.startswith(".")
-    )
-    if not found:
-        raise InputError(f"{folder} holds no files ending in {', '.join(sorted(suffixes))}.")
-    return found
+    with _blamed_on(name):
+        if path.is_dir():
+            return _open_images(
+                path, name, sorted(among(path.iterdir(), IMAGE_SUFFIXES), key=_order)
+            )
+        if not path.is_file():
+            raise InputError("is not a file: check the path.")
+        if path.stat().st_size == 0:
+            raise InputError("is empty: send a video or an image.")
+        return _open_images(path, name, [path]) if stills.is_still(path) else _open_clip(path, name)
 
 
 @contextmanager
-def _video_stream(path: Path) -> Iterator[av.VideoStream]:
-    with (
-        path.open("rb") as file,
-        av.open(file, "r", container_options=_CONTAINER_OPTIONS, metadata_errors="replace") as box,
-    ):
-        cover_art = av.stream.Disposition.attached_pic
-        streams = [s for s in box.streams.video if not s.disposition & cover_art]
-        if not streams or streams[0].codec_context is None:
-            raise InputError("has no video stream: send a video or an image.")
-        streams[0].codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        yield streams[0]
+def _blamed_on(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name} {error}") from None
+    except (av.FFmpegError, ValueError, IndexError, OSError) as error:
+        raise InputError(
+            f"{name} cannot be decoded as a video or an image "
+            f"({getattr(error, 'strerror', None) or error}). Check that it is whole, is not a "
+            "playlist, and is MP4, MOV, MKV, WebM, AVI, MPEG, TS, Y4M, GIF, JPEG or PNG."
+        ) from None
 
 
-def _decoded(stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    assert isinstance(stream.container, av.container.InputContainer)
-    return stream.container.decode(stream)
+def _order(path: Path) -> list[str]:
+    """2.jpg comes before 10.jpg."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
 
 
-def _probe(path: Path) -> Video:
-    with _video_stream(path) as stream:
-        times: list[float | None] = []
-        for frame in _decoded(stream):
-            if not times:
-                aspect = stream.sample_aspect_ratio or 1
-                width, height = max(1, round(frame.width * aspect)), frame.height
-                if _quarter_turns(frame) % 2:
-                    width, height = height, width
-            times.append(frame.time)
-        if not times:
+def _open_images(path: Path, name: str, files: list[Path]) -> Video:
+    if not files:
+        raise InputError("is a folder without frames: choose a video, or a folder of images.")
+    width, height = stills.read_still(files[0]).size
+    zoom = min(
+        1, math.sqrt(limits.MAX_PIXELS / width / height), limits.MAX_SIDE / max(width, height)
+    )
+    size, fps = (max(1, int(width * zoom)), max(1, int(height * zoom))), containers.STILL_FPS
+    return _Images(path, name, *size, fps, float(len(files) / fps), files)
+
+
+def _open_clip(path: Path, name: str) -> Video:
+    stored = containers.stored_times(path)
+    with containers.video_stream(path) as (box, stream):
+        frames = containers.decoded(box, stream)
+        if (first := next(frames, None)) is None:
             raise InputError("holds no frames: check that the file is whole.")
-        if width * height > MAX_PIXELS:
-            raise InputError(
-                f"shows at {width}×{height}: scale it to {MAX_PIXELS:,} pixels or less."
-            )
+        size = display.shown_size(first, float(stream.sample_aspect_ratio or 1))
+        limits.check_size(*size)
+        most, unit = max(2, VERIFIED_PIXELS // (first.width * first.height)), stream.time_base or 1
+        times = [
+            None if frame.pts is None else float(frame.pts * unit)
+            for frame in islice(chain([first], frames), most)
+        ]
+        if len(times) == most:
+            start = times[0]
+            times = [t for t in stored if t is None or start is None or t >= start] or times
         # AVI has no presentation times: its frames show in turn, at the stated rate.
-        timed = stream.container.format.name != "avi"
-        fps, starts = _timing(times if timed else [None] * len(times), stream.guessed_rate)
-    return Video(path, width, height, fps, float(starts[-1] + 1 / fps), starts)
-
-
-def _timing(
-    times: list[float | None], stated: Fraction | None
-) -> tuple[Fraction, NDArray[np.float64]]:
-    """The rate to send at, and each frame's start. A variable rate becomes its median."""
-    fps = Fraction(stated) if stated and stated <= MAX_FPS and len(times) > 1 else STILL_FPS
-    regular = np.arange(len(times)) / float(fps)
-    starts = np.array(times, dtype=np.float64)
-    starts -= starts[0]
-    if not (np.diff(starts) > 0).all() or not (abs(starts - regular) > 0.5 / fps).any():
-        return fps, regular
-    median = Fraction(1 / np.median(np.diff(starts))).limit_denominator(1001)
-    return min(max(median, Fraction(1)), Fraction(MAX_FPS)), starts
-
-
-def _quarter_turns(frame: av.VideoFrame) -> int:
-    return round(frame.rotation / 90) % 4
-
-
-def _upright(frame: av.VideoFrame, width: int, height: int, scaler: VideoReformatter) -> Frames:
-    turns = _quarter_turns(frame)
-    if turns % 2:
-        width, height = height, width
-    rgb = scaler.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-    return np.ascontiguousarray(np.rot90(rgb, turns), dtype=np.uint8)
+        times = [None] * len(times) if box.format.name == "avi" else times
+        fps, duration_s, varies = containers.timing(times, stream.guessed_rate)
+    limits.check_duration(duration_s)
+    return _Clip(path, name, *size, fps, duration_s, varies)

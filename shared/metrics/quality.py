@@ -15,8 +15,8 @@ def frame_psnr_db(frame: NDArray[np.uint8], truth: NDArray[np.uint8]) -> float:
     return min(MAX_PSNR_DB, 10 * math.log10(255**2 / error)) if error else MAX_PSNR_DB
 
 
-class MeanPsnr:
-    """The mean PSNR of the frames added so far."""
+class Quality:
+    """Of the frames added so far."""
 
     def __init__(self) -> None:
         self.frames = 0
@@ -25,14 +25,15 @@ class MeanPsnr:
 
     def add(self, frames: NDArray[np.uint8] | None, truth: NDArray[np.uint8]) -> None:
         """Both are (T, H, W, 3). Frames that were lost, None, count as mid-grey."""
-        if frames is None:
-            frames = np.full_like(truth, MID_GREY)
-            self.lost += len(truth)
-        self._total_db += sum(frame_psnr_db(*pair) for pair in zip(frames, truth, strict=True))
+        self.lost += len(truth) if frames is None else 0
+        self.score(np.full_like(truth, MID_GREY) if frames is None else frames, truth)
         self.frames += len(truth)
 
+    def score(self, frames: NDArray[np.uint8], truth: NDArray[np.uint8]) -> None:
+        self._total_db += sum(frame_psnr_db(*pair) for pair in zip(frames, truth, strict=True))
+
     @property
-    def db(self) -> float:
+    def psnr_db(self) -> float:
         return self._total_db / self.frames
 
     @property

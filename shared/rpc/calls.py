@@ -1,16 +1,20 @@
 """The client side: one way to connect, and streams whose errors name the peer."""
 
 import queue
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import grpc
 import numpy as np
 
-from covertlink.shared.link.signal import Received
+from covertlink.shared.errors import InputError
+from covertlink.shared.link.signal import Gains, Received
+from covertlink.shared.rpc import tracing
+from covertlink.shared.rpc.freshness import newest
 from covertlink.shared.rpc.headers import read_header
-from covertlink.shared.rpc.parts import join
+from covertlink.shared.rpc.parts import Array, Arrays, join
+from covertlink.shared.rpc.tls import Tls
 from covertlink.shared.rpc.v1 import channel_pb2, channel_pb2_grpc
 
 MAX_DEADLINE_S = 30 * 86_400.0
@@ -20,7 +24,11 @@ class PeerError(RuntimeError):
     """A call to another service failed."""
 
 
-def connect(address: str) -> grpc.Channel:
+class PeerRefusal(PeerError):
+    """It works, and will not do what was asked."""
+
+
+def connect(address: str, tls: Tls | None = None) -> grpc.Channel:
     options = {
         # http_proxy would otherwise capture even 127.0.0.1.
         "grpc.enable_http_proxy": 0,
@@ -33,6 +41,8 @@ def connect(address: str) -> grpc.Channel:
         "grpc.http2.ping_timeout_ms": 15_000,
         "grpc.http2.max_pings_without_data": 0,
     }
+    if tls:
+        return grpc.secure_channel(address, tls.for_client(), list(options.items()))
     return grpc.insecure_channel(address, list(options.items()))
 
 
@@ -46,6 +56,8 @@ def blaming(peer: str) -> Iterator[None]:
             grpc.StatusCode.UNAVAILABLE: f"{peer} is not reachable: check that the service runs.",
             grpc.StatusCode.DEADLINE_EXCEEDED: f"{peer} did not answer in time.",
         }
+        if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
+            raise PeerRefusal(f"{peer}: {error.details()}") from None
         raise PeerError(causes.get(error.code(), f"{peer}: {error.details()}")) from None
 
 
@@ -58,7 +70,8 @@ class Stream:
         self.peer = peer
         self._outbox: queue.SimpleQueue[object] = queue.SimpleQueue()
         requests = iter(self._outbox.get, None) if request is None else request
-        self._call = method(requests, timeout=min(timeout_s, MAX_DEADLINE_S))
+        metadata = [(tracing.KEY, tracing.current_id.get())]
+        self._call = method(requests, timeout=min(timeout_s, MAX_DEADLINE_S), metadata=metadata)
 
     def __iter__(self) -> "Stream":
         return self
@@ -94,13 +107,27 @@ def nested(
 
 
 def listen(
-    channel: channel_pb2_grpc.ChannelStub, ticket: str, context: grpc.ServicerContext
+    channel: channel_pb2_grpc.ChannelStub,
+    ticket: str,
+    context: grpc.ServicerContext,
+    codecs: Collection[str],
+    live: bool = False,
 ) -> Iterator[Received]:
     """A receiver's chunks, from the channel service."""
-    stream = nested(
-        context, "The channel", channel.Listen, channel_pb2.ListenRequest(ticket=ticket)
-    )
-    for message, arrays in join(stream):
+    request = channel_pb2.ListenRequest(ticket=ticket)
+    messages = join(nested(context, "The channel", channel.Listen, request))
+    for message, arrays in newest(messages) if live else messages:
         header = read_header(message.header)
+        if header.codec not in codecs:
+            raise InputError(f"A chunk's codec is not one of this scheme's: {', '.join(codecs)}.")
         signal = arrays.one("signal", np.float32, (header.geometry.symbols,))
-        yield Received(header, signal, message.noise_variance)
+        yield Received(header, signal, message.noise_variance, gains_in(arrays))
+
+
+def gains_tensor(gains: Gains | None) -> Array | None:
+    return None if gains is None else gains.view(np.float32).reshape(-1, 2)
+
+
+def gains_in(arrays: Arrays) -> Gains | None:
+    pairs = arrays.optional("gains")
+    return None if pairs is None else pairs.ravel().view(np.complex64)

@@ -12,6 +12,7 @@ from covertlink.shared.rpc.v1 import alice_pb2, bob_pb2, channel_pb2, willie_pb2
 from covertlink.shared.rpc.v1.link_pb2 import Tensor
 
 PART_BYTES = 1 << 20
+MAX_AXES = 8
 MAX_BYTES = 320 << 20
 """A cover and a secret chunk at the largest frame size."""
 
@@ -66,7 +67,7 @@ def split(message: Message, **named: Array | Sequence[Array] | None) -> Iterator
             if array.dtype not in _CODES:
                 raise InputError(f"'{name}' is {array.dtype}: send uint8 or float32.")
             message.tensors.add(name=name, type=_CODES[array.dtype], shape=array.shape)
-            arrays.append(array.tobytes())
+            arrays.append(np.ascontiguousarray(array).data)
     data = b"".join(arrays)
     message.data = data[:PART_BYTES]
     yield message
@@ -80,6 +81,11 @@ def join(parts: Iterable[Message]) -> Iterator[tuple[Message, Arrays]]:
     for message in stream:
         if any(tensor.type not in _TYPES for tensor in message.tensors):
             raise InputError("Each tensor needs a type: uint8 or float32.")
+        if any(
+            len(t.shape) > MAX_AXES or math.prod(filter(None, t.shape)) > MAX_BYTES
+            for t in message.tensors
+        ):
+            raise InputError(f"A tensor may have {MAX_AXES} axes and {MAX_BYTES:,} bytes at most.")
         sizes = [math.prod(t.shape) * _TYPES[t.type].itemsize for t in message.tensors]
         if sum(sizes) > MAX_BYTES:
             raise InputError(f"A message's tensors may hold {MAX_BYTES:,} bytes at most.")

@@ -14,7 +14,9 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from covertlink.shared.errors import InputError
+from covertlink.shared.rpc import tracing
 from covertlink.shared.rpc.calls import PeerError
+from covertlink.shared.rpc.tls import Tls
 from covertlink.shared.rpc.v1 import link_pb2, link_pb2_grpc
 
 GRACE_S = 5
@@ -30,8 +32,10 @@ def status_codes(context: grpc.ServicerContext) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        log.info("A call was refused: %s", error)
         context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
     except PeerError as error:
+        log.info("A call was cut short: %s", error)
         context.abort(grpc.StatusCode.ABORTED, str(error))
     except grpc.RpcError:
         return  # Reading the requests failed: the caller has gone.
@@ -47,14 +51,19 @@ def streaming(
 
     @functools.wraps(handler)
     def guarded(self: Any, request: Any, context: grpc.ServicerContext) -> Iterator[Reply]:
-        with status_codes(context):
-            yield from handler(self, request, context)
+        tracing.adopt(context)
+        log.info("%s began", handler.__name__)
+        try:
+            with status_codes(context):
+                yield from handler(self, request, context)
+        finally:
+            log.info("%s ended", handler.__name__)
 
     return guarded
 
 
 class Service(Protocol):
-    def describe(self) -> link_pb2.Description:
+    def describe(self, request: link_pb2.DescribeRequest) -> link_pb2.Description:
         """Raises if the service cannot work."""
 
 
@@ -62,9 +71,11 @@ class _Node(link_pb2_grpc.NodeServicer):
     def __init__(self, service: Service) -> None:
         self.service = service
 
-    def Describe(self, request: object, context: grpc.ServicerContext) -> link_pb2.Description:
+    def Describe(
+        self, request: link_pb2.DescribeRequest, context: grpc.ServicerContext
+    ) -> link_pb2.Description:
         with status_codes(context):
-            return self.service.describe()
+            return self.service.describe(request)
 
 
 def serve(
@@ -72,6 +83,7 @@ def serve(
     address: str,
     service: Service,
     register: Callable[[Any, grpc.Server], None],
+    tls: Tls | None,
 ) -> None:
     """Serves covertlink.v1.NAME until SIGTERM or SIGINT, then lets running calls finish."""
     options = {
@@ -93,9 +105,13 @@ def serve(
     names = [f"covertlink.v1.{name}", "covertlink.v1.Node", health.SERVICE_NAME]
     reflection.enable_server_reflection([*names, reflection.SERVICE_NAME], server)
     try:
-        server.add_insecure_port(address)
+        if tls:
+            server.add_secure_port(address, tls.for_server())
+        else:
+            server.add_insecure_port(address)
     except RuntimeError:
-        raise InputError(f"{name} cannot listen on {address}: choose a free port.") from None
+        hint = ", and check the TLS files" if tls else ""
+        raise InputError(f"{name} cannot listen on {address}: choose a free port{hint}.") from None
 
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

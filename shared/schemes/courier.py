@@ -15,7 +15,6 @@ from covertlink.shared.errors import InputError
 from covertlink.shared.link.geometry import Geometry, layout_of
 from covertlink.shared.media.outputs import Outputs
 from covertlink.shared.media.reading import Frames, Video
-from covertlink.shared.metrics.quality import MeanPsnr
 from covertlink.shared.schemes.roles import Cargo
 
 
@@ -34,6 +33,7 @@ class Consignment:
     design_snr_db: float | None = None
     trim: bool = False
     covert: bool = False
+    codec: str = "grid"
 
     @property
     def usable_chunks(self) -> int:
@@ -77,18 +77,11 @@ class Courier(ABC):
         self.consignment = consignment
         self.hidden_chunks: list[int] = []
         self.found_chunks: list[int] = []
-        self.quality = MeanPsnr()
-        """Of the secret video, if there is one."""
 
     @classmethod
     def chunk_bytes(cls, consignment: Consignment) -> int | None:
         """What one chunk carries, for a scheme that carries bytes."""
         return None
-
-    @property
-    def announced_chunks(self) -> list[int]:
-        """Those that Bob is told of out of band, for a scheme in which he cannot find them."""
-        return []
 
     def schedule(self, rng: np.random.Generator) -> Iterator[Cargo]:
         """Cargo for each chunk of the cover, with the secret in a random M of the N."""
@@ -118,3 +111,11 @@ class Courier(ABC):
     @abstractmethod
     def practice_cargo(self, frames: Frames, rng: np.random.Generator) -> Cargo:
         """A full load for a detector's training traffic. `frames` are from another clip."""
+
+    @abstractmethod
+    def live_cargo(self, frames: Frames) -> Cargo:
+        """A chunk's worth of a live secret, in the cover's size. It needs no other chunk."""
+
+    @abstractmethod
+    def live_picture(self, found: Cargo) -> Frames | None:
+        """What Bob can show of such cargo."""

@@ -38,6 +38,12 @@ class Key:
         return cls("throwaway", rng.bytes(KEY_BYTES), rng.bytes)
 
 
+def required(key: Key | None) -> Key:
+    if key is None:
+        raise InputError("This scheme needs a key id.")
+    return key
+
+
 class _Stored(BaseModel):
     format_version: Literal[1]
     id: str = Field(min_length=1)

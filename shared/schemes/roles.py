@@ -1,6 +1,7 @@
 """The three objects that make a scheme. They hold no network code."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
@@ -12,30 +13,45 @@ if TYPE_CHECKING:
     from covertlink.shared.weights.store import Weights
 
 Cargo = list[NDArray[Any]]
-"""What one chunk hides, in the scheme's own terms. It is empty for a public chunk."""
+"""What one chunk hides, as uint8 or float32 arrays. It is empty for a public chunk."""
 
 
-class Sender(Protocol):
-    models: str
-    """A hash of its weights, which tells whether a detector was trained against them."""
-    classes: tuple[str, ...]
+class Sender(ABC):
+    classes: tuple[str, ...] = ()
     """The names of the classes, for a scheme whose public task is segmentation."""
 
-    def __init__(self, weights: "Weights", key: "Key | None") -> None: ...
+    def __init__(self, weights: "Weights", key: "Key | None" = None) -> None:
+        self.weights, self.key = weights, key
+
+    def models(self, codec: str) -> str:
+        """A hash of its weights, which tells whether a detector was trained against them."""
+        return ""
+
+    @abstractmethod
+    def encode(self, header: Header, cover: Frames) -> Any:
+        """The work that is the same whatever the cargo. `cover` has the header's padded shape."""
+
+    @abstractmethod
+    def hide(self, header: Header, encoded: Any, cargo: Cargo) -> Sent:
+        """The header comes back with its scale and salt. `encoded` must be left as it is."""
 
     def send(self, header: Header, cover: Frames, cargo: Cargo) -> Sent:
-        """`cover` has the header's padded shape. The header comes back with its scale and salt."""
+        return self.hide(header, self.encode(header, cover), cargo)
 
 
-class PublicReceiver(Protocol):
-    def __init__(self, weights: "Weights") -> None: ...
+class PublicReceiver(ABC):
+    def __init__(self, weights: "Weights") -> None:
+        self.weights = weights
 
+    @abstractmethod
     def decode(self, received: Received) -> Frames:
         """The cover in the header's padded shape; or, without the last axis, its classes."""
 
 
-class CovertReceiver(Protocol):
-    def __init__(self, weights: "Weights", key: "Key | None") -> None: ...
+class CovertReceiver(ABC):
+    def __init__(self, weights: "Weights", key: "Key | None" = None) -> None:
+        self.weights, self.key = weights, key
 
+    @abstractmethod
     def extract(self, received: Received, announced: bool = False) -> Cargo:
         """What the chunk hides. `announced`: Bob was told out of band that it hides something."""

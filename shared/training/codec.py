@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 
 from covertlink.shared.codecs.grid import GridCodec, GridConfig, to_blocks
-from covertlink.shared.link.channel import awgn
 from covertlink.shared.link.dither import Dither
 from covertlink.shared.link.geometry import SYMBOLS_PER_BLOCK
 from covertlink.shared.link.power import normalize
-from covertlink.shared.link.snr import noise_variance, snr_db_of
+from covertlink.shared.link.snr import snr_db_of
 from covertlink.shared.training import losses
 from covertlink.shared.training.crops import Crops
 from covertlink.shared.training.loop import CropRecipe, Draws, Progress, optimize, soap
+from covertlink.shared.training.noise import awgn, draw_noise_variance
+from covertlink.shared.training.precision import mixed_branches
 from covertlink.shared.weights.initial import seeded
 
 
@@ -44,13 +45,6 @@ PRESETS = {
 }
 
 
-def draw_noise_variance(count: int, rng: np.random.Generator, good_share: float = 0.65) -> Tensor:
-    """(count, 1, 1, 1): mostly a good channel, otherwise anything from −5 dB up."""
-    good = rng.random(count) < good_share
-    snr_db = np.where(good, rng.uniform(20, 30, count), rng.uniform(-5, 22, count))
-    return torch.tensor([noise_variance(level) for level in snr_db]).view(-1, 1, 1, 1)
-
-
 def _draw_noise(recipe: CodecRecipe, rng: np.random.Generator) -> Tensor:
     """(batch, 1, 1, 32): each symbol's noise variance, against unit signal power."""
     variance = draw_noise_variance(recipe.batch, rng).repeat(1, 1, 1, SYMBOLS_PER_BLOCK)
@@ -63,15 +57,25 @@ def _draw_noise(recipe: CodecRecipe, rng: np.random.Generator) -> Tensor:
     return variance
 
 
+def principal_components(
+    crops: Crops, batch: int, batches: int, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """The blocks' (960, 960) principal components, strongest first, and their spreads."""
+    blocks = (to_blocks(crops.batch(batch, rng)).flatten(0, 2) for _ in range(batches))
+    moment = reduce(torch.add, (rows.T @ rows / len(rows) for rows in blocks)) / batches
+    values, vectors = torch.linalg.eigh(moment.double())
+    return vectors.flip(1), values.flip(0).clamp_min(1e-6).sqrt()
+
+
 def train_codec(
     recipe: CodecRecipe, crops: Crops, checkpoint: Path, device: torch.device, progress: Progress
 ) -> GridCodec:
     with seeded(recipe.seed):
         codec = GridCodec(recipe.model)
     rng = Draws.at(recipe.seed, 0).rng
-    batches = (to_blocks(crops.batch(recipe.batch, rng)) for _ in range(recipe.basis_batches))
-    moments = (rows.T @ rows / len(rows) for rows in (batch.flatten(0, 2) for batch in batches))
-    codec.fit_basis(reduce(torch.add, moments) / recipe.basis_batches)
+    basis, spread = principal_components(crops, recipe.batch, recipe.basis_batches, rng)
+    codec.basis.copy_(basis[:, : recipe.model.components])
+    codec.spread.copy_(spread[: recipe.model.components])
     codec.to(device)
 
     def loss(draws: Draws) -> tuple[Tensor, dict[str, float]]:
@@ -86,5 +90,6 @@ def train_codec(
         total = losses.log_error(error) + recipe.kl_weight * losses.prior_kl(posterior)
         return total, {"psnr_db": losses.decibels(error)}
 
-    optimize(*soap([(codec, recipe.learning_rate)]), loss, recipe, checkpoint, progress)
+    with mixed_branches(codec.encoder, codec.decoder, compiled=recipe.compiled):
+        optimize(*soap([(codec, recipe.learning_rate)]), loss, recipe, checkpoint, progress)
     return codec

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -14,14 +14,8 @@ from torch.nn import functional as F
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.geometry import BLOCK, CHUNK_FRAMES
-from covertlink.shared.media.folders import described
-from covertlink.shared.media.reading import (
-    IMAGE_SUFFIXES,
-    VIDEO_SUFFIXES,
-    Frames,
-    find_media,
-    open_video,
-)
+from covertlink.shared.media.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, described, find_media
+from covertlink.shared.media.reading import Frames, open_video
 
 MAX_FRAMES = 300
 MAX_SHORT_SIDE = 360
@@ -36,11 +30,16 @@ class Crops:
     """Decodes each file once into `cache`, and samples from memory maps of the result."""
 
     def __init__(
-        self, folders: Sequence[Path], cache: Path, size: int, natural: bool = False
+        self,
+        folders: Sequence[Path],
+        cache: Path,
+        size: int,
+        natural: bool = False,
+        chosen: Callable[[list[Path]], list[Path]] = list,
     ) -> None:
         self.size, self.natural = size, natural
         cache.mkdir(parents=True, exist_ok=True)
-        found = [find_media(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES) for folder in folders]
+        found = [chosen(find_media(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES)) for folder in folders]
         self.description = [
             described(folder, len(paths)) for folder, paths in zip(folders, found, strict=True)
         ]

@@ -8,13 +8,12 @@ import numpy as np
 from covertlink.shared.detectors.cards import DetectorCard, TrainingBrief
 from covertlink.shared.detectors.fitting import Example, Fitter
 from covertlink.shared.detectors.trained import DetectorShelf
-from covertlink.shared.link.channel import AwgnChannel
+from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.geometry import layout_of
-from covertlink.shared.link.signal import Received
+from covertlink.shared.media.datasets import find_clips
 from covertlink.shared.media.folders import described
-from covertlink.shared.media.reading import IMAGE_SUFFIXES, VIDEO_SUFFIXES, find_media
 from covertlink.shared.schemes.keys import Key
-from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.schemes.roles import Sender
 from covertlink.shared.training.traffic import Traffic, TrafficPlan, split_footage
 from covertlink.shared.weights.store import Weights
@@ -25,13 +24,13 @@ def simulated(
 ) -> Iterator[Example]:
     """What Willie receives of each lesson, beside its label."""
     seeds = np.random.default_rng([traffic.plan.seed, 2])
-    channels = {snr: AwgnChannel(snr, int(seeds.integers(2**63))) for snr in traffic.plan.snrs_db}
+    channels = {
+        snr_db: Channel(snr_db, int(seeds.integers(2**63)), traffic.plan.channel)
+        for snr_db in traffic.plan.snrs_db
+    }
     for done, lesson in enumerate(traffic, 1):
-        sent, channel = (
-            sender.send(lesson.header, lesson.cover, lesson.cargo),
-            channels[lesson.snr_db],
-        )
-        yield Received(sent.header, channel(sent.signal), channel.noise_variance), lesson.label
+        sent = sender.send(lesson.header, lesson.cover, lesson.cargo)
+        yield channels[lesson.snr_db].carry(sent), lesson.label
         progress(done / len(traffic))
 
 
@@ -44,25 +43,25 @@ def train_detectors(
     progress: Callable[[float], None],
 ) -> list[DetectorCard]:
     """The briefs differ in kind and name alone. Those that this command has finished are kept."""
-    shelf, scheme = DetectorShelf([out]), scheme_named(plan.scheme)
+    shelf, scheme = DetectorShelf([out]), SCHEMES[plan.scheme]
     for brief in briefs:
-        place = scheme.name, brief.name
+        place = plan.scheme, brief.name
         if shelf.is_taken(*place) and shelf.get(*place).card.command != brief.command:
             shelf.check_free(*place)
-    if wanted := [brief for brief in briefs if not shelf.is_taken(scheme.name, brief.name)]:
+    if wanted := [brief for brief in briefs if not shelf.is_taken(plan.scheme, brief.name)]:
         stills = layout_of(scheme.codecs[0]).frames == 1
-        suffixes = VIDEO_SUFFIXES | IMAGE_SUFFIXES if stills else VIDEO_SUFFIXES
-        found = {folder: find_media(folder, suffixes) for folder in folders}
+        found = {folder: find_clips(folder, stills) for folder in folders}
         clips = [(path, path.name) for paths in found.values() for path in paths]
         footage, demonstration = split_footage(clips, plan.seed)
         sender = scheme.sender(weights, Key.throwaway(plan.seed))
+        traffic = Traffic(plan, footage)
         facts = {
-            "models": sender.models,
+            "models": " ".join(map(sender.models, traffic.codecs)),
             "demonstration": demonstration,
             "data": [described(folder, len(paths)) for folder, paths in found.items()],
         }
         fitter = Fitter(
-            simulated(Traffic(plan, footage), sender, lambda fraction: progress(fraction / 2)),
+            simulated(traffic, sender, lambda fraction: progress(fraction / 2)),
             wanted[0].model_copy(update=facts),
             weights.device,
             lambda fraction: progress((1 + fraction) / 2),
@@ -72,4 +71,4 @@ def train_detectors(
             detector.card.name = brief.name
             shelf.add(detector)
     progress(1)
-    return [shelf.get(scheme.name, brief.name).card for brief in briefs]
+    return [shelf.get(plan.scheme, brief.name).card for brief in briefs]

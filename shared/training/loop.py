@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from covertlink.shared.errors import InputError
+from covertlink.shared.training import ranks
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_EVERY = 200
@@ -25,12 +26,17 @@ class Recipe(BaseModel, frozen=True):
     steps: PositiveInt
     seed: int = 0
 
+    def cut_to(self, steps: int | None, seed: int) -> Self:
+        return self.model_copy(update={"steps": steps or self.steps, "seed": seed})
+
 
 class CropRecipe(Recipe, frozen=True):
     batch: PositiveInt = 16
     crop: PositiveInt = 96
     natural: bool = False
     """Keep crops as a camera would give them: upright, in their own colours, on the block grid."""
+    compiled: bool = False
+    """Run the networks through torch.compile, which needs a C++ compiler."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,8 @@ class Draws:
     generator: torch.Generator
 
     @classmethod
-    def at(cls, seed: int, step: int) -> "Draws":
-        rng = np.random.default_rng([seed, step])
+    def at(cls, seed: int, step: int, rank: int = 0) -> "Draws":
+        rng = np.random.default_rng([seed, step, rank])
         return cls(step, rng, torch.Generator().manual_seed(int(rng.integers(2**63))))
 
 
@@ -68,7 +74,8 @@ def optimize(
 ) -> None:
     """Trains with a warm-up and a linear decay, going on from `checkpoint` if it exists.
 
-    Parameters that no optimizer holds stay frozen.
+    Parameters that no optimizer holds stay frozen. Under torchrun, each process draws a batch of
+    its own, and the gradients are averaged.
     """
     modules.train().requires_grad_(False)
     for group in _groups(optimizers):
@@ -78,7 +85,7 @@ def optimize(
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=next(modules.parameters()).device)
-        if (saved["version"], saved["recipe"]) != (CHECKPOINT_VERSION, recipe.model_dump()):
+        if saved["version"] != CHECKPOINT_VERSION or type(recipe)(**saved["recipe"]) != recipe:
             raise InputError(
                 f"{checkpoint} is from other settings: repeat them, or use a new --out."
             )
@@ -89,20 +96,23 @@ def optimize(
     for step in range(done + 1, recipe.steps + 1):
         rising = step / min(100, recipe.steps / 10)
         share = min(rising, 1, (recipe.steps + 1 - step) / (0.7 * recipe.steps))
-        total, figures = loss(Draws.at(recipe.seed, step))
+        total, figures = loss(Draws.at(recipe.seed, step, ranks.RANK))
         modules.zero_grad()
         torch.autograd.backward(total)
+        ranks.average(p.grad for p in modules.parameters() if p.grad is not None)
         for group, rate in zip(_groups(optimizers), rates, strict=True):
             group["lr"] = rate * share
             nn.utils.clip_grad_norm_(group["params"], 1.0, error_if_nonfinite=True)
         for optimizer in optimizers:
             optimizer.step()
         if step % CHECKPOINT_EVERY == 0 or step == recipe.steps:
+            ranks.average(modules.buffers())
             unfinished = [each.state_dict() for each in optimizers if step < recipe.steps]
             state = {"modules": modules.state_dict(), "optimizers": unfinished}
             about = {"version": CHECKPOINT_VERSION, "recipe": recipe.model_dump(), "step": step}
-            torch.save(state | about, checkpoint.with_suffix(".partial"))
-            checkpoint.with_suffix(".partial").replace(checkpoint)
+            if ranks.LEADS:
+                torch.save(state | about, checkpoint.with_suffix(".partial"))
+                checkpoint.with_suffix(".partial").replace(checkpoint)
         progress(step, recipe.steps, figures)
     modules.eval().requires_grad_(False).zero_grad()
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from covertlink.shared.schemes.dualpath.encoder import IMAGENET
 from covertlink.shared.weights.hub import fetch
 
 REPOSITORY = "timm/vgg16.tv_in1k"
@@ -34,6 +35,6 @@ class PerceptualLoss(nn.Module):
         return F.mse_loss(self._phi(predicted), target)
 
     def _phi(self, images: Tensor) -> Tensor:
-        mean, spread = images.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+        mean, spread = images.new_tensor(IMAGENET)
         features: Tensor = self.features(((images - mean) / spread).permute(0, 3, 1, 2))
         return features

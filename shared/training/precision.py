@@ -8,17 +8,11 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    if device.type == "cuda":
-        fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        fast = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast(device.type, torch.bfloat16, fast)
+from covertlink.shared.weights.precision import mixed_precision
 
 
 @contextmanager
-def mixed_branches(*branches: nn.Module) -> Iterator[None]:
+def mixed_branches(*branches: nn.Module, compiled: bool = False) -> Iterator[None]:
     """Residual branches alone run in mixed precision. A linear path beside them needs float32."""
 
     def run(forward: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
@@ -26,7 +20,8 @@ def mixed_branches(*branches: nn.Module) -> Iterator[None]:
             return forward(inputs).float()
 
     for branch in branches:
-        branch.forward = partial(run, branch.forward)
+        forward = torch.compile(branch.forward, dynamic=False) if compiled else branch.forward
+        branch.forward = partial(run, forward)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Mismatch dtype between input and weight")  # RMSNorm

@@ -1,18 +1,35 @@
 """A training run from folders to weights with their cards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
+from covertlink.shared.codecs.adaptive.model import AdaptiveModel
 from covertlink.shared.codecs.grid import GridCodec
 from covertlink.shared.errors import InputError
-from covertlink.shared.schemes.semcovert.codec import ScreenedCodec
+from covertlink.shared.media.datasets import paper_training_clips
+from covertlink.shared.schemes.semcovert.codec import (
+    PaperCodec,
+    ScreenedCodec,
+    load_codec,
+    weights_name,
+)
 from covertlink.shared.schemes.semcovert.networks import CovertNetworks
+from covertlink.shared.training import ranks
+from covertlink.shared.training.adaptive import AdaptiveRecipe, train_adaptive
 from covertlink.shared.training.codec import CodecRecipe, train_codec
 from covertlink.shared.training.crops import Crops
+from covertlink.shared.training.growth import grown
 from covertlink.shared.training.loop import CropRecipe, Progress
-from covertlink.shared.training.semcovert import SemCovertRecipe, start_from, train_semcovert
+from covertlink.shared.training.semcovert import (
+    SemCovertRecipe,
+    fresh_networks,
+    train_semcovert,
+    with_screen,
+)
 from covertlink.shared.training.validation import validate
 from covertlink.shared.weights.initial import seeded
 from covertlink.shared.weights.store import Card, Weights, halved, save
@@ -32,27 +49,33 @@ class TrainingRun:
     def grid(self, recipe: CodecRecipe) -> dict[str, float]:
         crops, checkpoint = self._prepare(GridCodec.WEIGHTS, recipe)
         codec = train_codec(recipe, crops, checkpoint, self.device, self.progress)
-        card = Card(config=codec.config.model_dump(), data=crops.description, command=self.command)
-        save(self.out, codec.WEIGHTS, halved(codec), card)
-        return self._score("keyed", {codec.WEIGHTS: codec})
+        return self._finish("keyed", "grid", crops, {codec.WEIGHTS: codec})
 
-    def semcovert(self, recipe: SemCovertRecipe, start: Path | None) -> dict[str, float]:
-        """Starts from the weights in `start`, or the shipped ones."""
-        weights = Weights(start)
+    def adaptive(self, recipe: AdaptiveRecipe) -> dict[str, float]:
+        crops, checkpoint = self._prepare(AdaptiveModel.WEIGHTS, recipe)
+        codec = train_adaptive(recipe, crops, checkpoint, self.device, self.progress)
+        return self._finish("keyed", "adaptive", crops, {codec.WEIGHTS: codec})
+
+    def semcovert(
+        self, recipe: SemCovertRecipe, start: Path | None, backbone: str | None = None
+    ) -> dict[str, float]:
+        """Starts from the weights in `start` or the shipped ones; or from a Wan VAE `backbone`."""
+        weights, name = Weights(start), PaperCodec.NAME if backbone else ScreenedCodec.NAME
+        names = weights_name(name, "public"), weights_name(name, "covert")
+        chosen = paper_training_clips if recipe.paper_split else list
+        crops, checkpoint = self._prepare(names[0], recipe, chosen)
         if recipe.fine_tune:
-            codec, covert = ScreenedCodec.load(weights), CovertNetworks.load(weights)
-            with seeded(recipe.seed):
-                codec.deepen(*recipe.codec_depths)
+            codec, covert = load_codec(weights, name), CovertNetworks.load(weights, name)
+            if isinstance(codec, ScreenedCodec):
+                with seeded(recipe.seed):
+                    codec = grown(codec, **recipe.codec_sizes)
         else:
-            codec, covert = start_from(GridCodec.load(weights), recipe)
-        crops, checkpoint = self._prepare(ScreenedCodec.WEIGHTS, recipe)
+            grid = GridCodec.load(weights)
+            codec = PaperCodec.pretrained(backbone) if backbone else with_screen(grid, recipe.seed)
+            covert = fresh_networks(codec, recipe)
         codec, covert = codec.to(self.device), covert.to(self.device)
         train_semcovert(recipe, codec, covert, crops, checkpoint, self.progress)
-        card = Card(config=codec.config.model_dump(), data=crops.description, command=self.command)
-        public = save(self.out, codec.WEIGHTS, halved(codec), card)
-        card.config, card.trained_with = covert.config.model_dump(), {codec.WEIGHTS: public.sha256}
-        save(self.out, covert.WEIGHTS, halved(covert), card)
-        return self._score("semcovert", {codec.WEIGHTS: codec, covert.WEIGHTS: covert})
+        return self._finish("semcovert", name, crops, {names[0]: codec, names[1]: covert})
 
     def checkpoint(self, name: str, stage: str | None = None) -> Path:
         """Refuses to replace weights that did not come from it."""
@@ -62,23 +85,27 @@ class TrainingRun:
         checkpoint.parent.mkdir(parents=True, exist_ok=True)
         return checkpoint
 
-    def _prepare(self, name: str, recipe: CropRecipe) -> tuple[Crops, Path]:
-        checkpoint = self.checkpoint(name)
-        return Crops(
-            self.data, self.out / "work" / "clips", recipe.crop, recipe.natural
-        ), checkpoint
+    def _prepare(
+        self, name: str, recipe: CropRecipe, chosen: Callable[[list[Path]], list[Path]] = list
+    ) -> tuple[Crops, Path]:
+        checkpoint, cache = self.checkpoint(name), self.out / "work" / "clips"
+        return Crops(self.data, cache, recipe.crop, recipe.natural, chosen), checkpoint
 
-    def _score(self, scheme: str, models: dict[str, torch.nn.Module]) -> dict[str, float]:
-        """Scores the weights as they were stored, and writes that on their cards."""
-        if self.val is None:
+    def _finish(
+        self, scheme: str, codec: str, crops: Crops, models: dict[str, Any]
+    ) -> dict[str, float]:
+        """Stores the models, each tied to those before it. Their scores are as they were stored."""
+
+        def store(scores: dict[str, float]) -> None:
+            card = Card(config={}, data=crops.description, command=self.command, scores=scores)
+            for name, model in models.items():
+                card.config = model.config.model_dump()
+                sha256 = save(self.out, name, halved(model), card).sha256
+                card.trained_with = card.trained_with | {name: sha256}
+
+        if ranks.LEADS:
+            store({})
+        if not (self.val and ranks.LEADS):
             return {}
-        stored = Weights(self.out, self.device)
-        scores = validate(scheme, stored, self.val)
-        for name, model in models.items():
-            save(
-                self.out,
-                name,
-                halved(model),
-                stored.card(name).model_copy(update={"scores": scores}),
-            )
+        store(scores := validate(scheme, codec, Weights(self.out, self.device), self.val))
         return scores

@@ -10,15 +10,14 @@ from torch.nn import functional as F
 
 from covertlink.shared.codecs.grid import GridCodec, Posterior, from_blocks, to_blocks
 from covertlink.shared.detectors.networks import R3DNetwork
-from covertlink.shared.link.channel import awgn
 from covertlink.shared.link.geometry import CHUNK_FRAMES
 from covertlink.shared.link.power import normalize
-from covertlink.shared.schemes.semcovert.codec import ScreenedCodec
+from covertlink.shared.schemes.semcovert.codec import PublicCodec, ScreenedCodec
 from covertlink.shared.schemes.semcovert.networks import CovertNetworks, Extraction, HidingConfig
 from covertlink.shared.training import losses
-from covertlink.shared.training.codec import draw_noise_variance
 from covertlink.shared.training.crops import Crops
 from covertlink.shared.training.loop import CropRecipe, Draws, Progress, optimize, soap
+from covertlink.shared.training.noise import awgn, draw_noise_variance
 from covertlink.shared.training.perceptual import PerceptualLoss
 from covertlink.shared.training.precision import mixed_branches
 from covertlink.shared.weights.initial import seeded
@@ -52,15 +51,23 @@ class SemCovertRecipe(CropRecipe, frozen=True):
     weights: LossWeights = LossWeights()
     codec_learning_rate: float = 2e-3
     learning_rate: float = 5e-3
+    paper_split: bool = False
+    """Of UCF101's clips, take only the paper's two for each class."""
     fine_tune: bool = False
     """Start from trained SemCovert weights, not from the `grid` codec."""
     codec_depths: tuple[int, int] = (0, 0)
-    """When fine-tuning, the codec's encoder and decoder grow to this many blocks."""
+    codec_widths: tuple[int, int] = (0, 0)
+    """When fine-tuning, the codec's encoder and decoder grow to these depths and widths."""
     good_channel_share: float = 0.65
     secret_free_share: float = 0.3
     pixel_samples: int = 1
     """Samples of each kind that the pixel-domain terms (equations 2, 3 and 6) see in a step."""
     perceptual_crop: int = 24
+
+    @property
+    def codec_sizes(self) -> dict[str, int]:
+        names = "encoder_depth", "decoder_depth", "encoder_width", "decoder_width"
+        return dict(zip(names, (*self.codec_depths, *self.codec_widths), strict=True))
 
 
 PRESETS = {
@@ -77,8 +84,23 @@ PRESETS = {
         weights=LossWeights(log_public=0.75, log_secret=0.68),
         learning_rate=2.5e-3,
     ),
+    "long": SemCovertRecipe(
+        steps=8500,
+        batch=14,
+        crop=128,
+        natural=True,
+        compiled=True,
+        fine_tune=True,
+        codec_depths=(5, 6),
+        codec_widths=(192, 192),
+        good_channel_share=0.85,
+        secret_free_share=0.5,
+        weights=LossWeights(perceptual=0, log_public=1, log_secret=0.62),
+        learning_rate=2.5e-3,
+    ),
     "paper": SemCovertRecipe(
         steps=100_000,
+        paper_split=True,
         model=HidingConfig(width=96, depth=4, separable=False),
         weights=LossWeights(
             perceptual=0.05,
@@ -105,22 +127,27 @@ PRESETS = {
 }
 
 
-def start_from(grid: GridCodec, recipe: SemCovertRecipe) -> tuple[ScreenedCodec, CovertNetworks]:
-    """A trained `grid` codec with a fresh screen, and fresh covert networks."""
-    with seeded(recipe.seed):
-        codec, covert = ScreenedCodec(grid.config), CovertNetworks(recipe.model)
+def with_screen(grid: GridCodec, seed: int) -> ScreenedCodec:
+    with seeded(seed):
+        codec = ScreenedCodec(grid.config)
     codec.load_state_dict(codec.state_dict() | grid.state_dict())
+    return codec
+
+
+def fresh_networks(codec: PublicCodec, recipe: SemCovertRecipe) -> CovertNetworks:
+    with seeded(recipe.seed):
+        covert = CovertNetworks(recipe.model)
     black = torch.zeros(1, CHUNK_FRAMES, 64, 64, 3, dtype=torch.uint8)
     with torch.no_grad():
         covert.extractor.placeholder.copy_(codec.encode(black).mean[0, 4, 4])
-    return codec, covert
+    return covert
 
 
 class Objective:
     """Equation 1 on a mixed batch: the first samples hide their neighbours, the rest are public."""
 
     def __init__(
-        self, recipe: SemCovertRecipe, codec: ScreenedCodec, covert: CovertNetworks, crops: Crops
+        self, recipe: SemCovertRecipe, codec: PublicCodec, covert: CovertNetworks, crops: Crops
     ) -> None:
         self.recipe, self.codec, self.covert, self.crops = recipe, codec, covert, crops
         self.device = codec.basis.device
@@ -236,7 +263,7 @@ class Objective:
 
 def train_semcovert(
     recipe: SemCovertRecipe,
-    codec: ScreenedCodec,
+    codec: PublicCodec,
     covert: CovertNetworks,
     crops: Crops,
     checkpoint: Path,
@@ -244,12 +271,17 @@ def train_semcovert(
 ) -> None:
     """Trains both in place: the pretrained codec slowly, the new parts faster."""
     objective = Objective(recipe, codec, covert, crops)
-    fresh = nn.ModuleList([covert, codec.screen, nn.ParameterList([codec.log_interference])])
+    fresh, branches = nn.ModuleList([covert]), [covert.hider.trunk, covert.extractor.trunk]
+    pretrained: nn.Module = codec
+    if isinstance(codec, ScreenedCodec):
+        fresh += [codec.screen, nn.ParameterList([codec.log_interference])]
+        pretrained = nn.ModuleList([codec.encoder, codec.decoder])
     groups: list[tuple[nn.Module, float]] = [
-        (nn.ModuleList([codec.encoder, codec.decoder]), recipe.codec_learning_rate),
+        (pretrained, recipe.codec_learning_rate),
         (fresh, recipe.learning_rate),
     ]
     if objective.adversary is not None:
         groups.append((objective.adversary, recipe.learning_rate))
-    with mixed_branches(codec.encoder, codec.decoder, covert.hider.trunk, covert.extractor.trunk):
+    own = [] if pretrained is codec else pretrained.children()  # The VAE sets its own precision.
+    with mixed_branches(*branches, *own, compiled=recipe.compiled):
         optimize(*soap(groups), objective, recipe, checkpoint, progress)

@@ -1,8 +1,6 @@
 """Labelled traffic for training a detector: short transmissions cut from a set of clips."""
 
-import hashlib
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -16,13 +14,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from covertlink.shared.detectors.cards import Null, SnrDb, WillieSnrDb
 from covertlink.shared.detectors.labels import SPLITS, Label, Split
 from covertlink.shared.errors import InputError
+from covertlink.shared.link.channel import CHANNELS
 from covertlink.shared.link.geometry import CHUNK_FRAMES, Geometry, layout_of
 from covertlink.shared.link.signal import Header
-from covertlink.shared.link.snr import MAX_SNR_DB
+from covertlink.shared.link.snr import MAX_SNR_DB, MIN_SNR_DB
 from covertlink.shared.media.chunking import padded
+from covertlink.shared.media.datasets import sources_of
 from covertlink.shared.media.reading import Frames, Video, open_video
 from covertlink.shared.schemes.courier import Consignment
-from covertlink.shared.schemes.registry import scheme_named
+from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.schemes.roles import Cargo
 
 MIN_SOURCES = 10
@@ -43,8 +43,11 @@ class TrafficPlan(BaseModel):
     scheme: str
     snrs_db: list[WillieSnrDb]
     """Willie's. Calibration traffic is made for each; other traffic takes them in turn."""
+    codecs: list[str] = []
+    """Taken in turn. By default, the scheme's best for each SNR."""
+    channel: str = "awgn"
     design_snr_db: SnrDb | None = None
-    """On a dithered link. By default, Willie's SNR."""
+    """On a dithered link. By default, Willie's SNR, less the channel's margin."""
     capacity_ratio: float = Field(1, gt=0, le=1)
     null: Null = "own"
     pairs: dict[Split, int]
@@ -77,19 +80,6 @@ def shared_out(chunks: int) -> dict[Split, int]:
     return {split: max(2, round(share * chunks / (2 * CHUNKS))) for split, share in SHARES.items()}
 
 
-def sources_of(clips: Sequence[tuple[Path, str]]) -> list[int]:
-    """Numbers each (file, name) by source video. Copies share one, as do a UCF101 group's clips."""
-    numbers: dict[str, int] = {}
-    sources: list[int] = []
-    for path, name in clips:
-        with path.open("rb") as file:
-            keys = [hashlib.file_digest(file, "sha256").hexdigest()]
-        keys += re.findall(r"^v_\w+_g\d\d(?=_c\d\d)", name)
-        sources.append(next((numbers[key] for key in keys if key in numbers), len(sources)))
-        numbers.update(dict.fromkeys(keys, sources[-1]))
-    return sources
-
-
 def split_footage(
     clips: Sequence[tuple[Path, str]], seed: int
 ) -> tuple[dict[Split, list[Footage]], bool]:
@@ -112,17 +102,23 @@ class Traffic:
     """The lessons of a plan, in order."""
 
     def __init__(self, plan: TrafficPlan, footage: dict[Split, list[Footage]]) -> None:
-        self.plan, self.footage, self.scheme = plan, footage, scheme_named(plan.scheme)
+        self.plan, self.footage, self.scheme = plan, footage, SCHEMES[plan.scheme]
         if not self.scheme.dithers and (plan.null == "plain" or plan.design_snr_db is not None):
             raise InputError(f"{plan.scheme} has no dither: leave out null and design_snr_db.")
         self.layout = layout_of(self.scheme.codecs[0])
         self._opened = lru_cache(maxsize=64)(open_video)
-        self._rounds: list[tuple[Split, int, float]] = []
+        self._rounds: list[tuple[Split, int, float, str]] = []
         for split in SPLITS:
             for index in range(plan.pairs[split]):
                 turn = plan.snrs_db[index % len(plan.snrs_db)]
                 levels = plan.snrs_db if split == "calibration" else [turn]
-                self._rounds += [(split, index, snr_db) for snr_db in levels]
+                lap = index if split == "calibration" else index // len(plan.snrs_db)
+                wanted = plan.codecs[lap % len(plan.codecs)] if plan.codecs else None
+                for snr_db in levels:
+                    design = self._design_snr_db(snr_db)
+                    codec = self.scheme.codec_for(snr_db if design is None else design, wanted)
+                    self._rounds.append((split, index, snr_db, codec))
+        self.codecs = sorted({codec for *_, codec in self._rounds})
 
     def __len__(self) -> int:
         return 2 * CHUNKS * len(self._rounds)
@@ -130,18 +126,18 @@ class Traffic:
     def __iter__(self) -> Iterator[Lesson]:
         rng = np.random.default_rng(self.plan.seed)
         clips = {s: [f[i] for i in rng.permutation(len(f))] for s, f in self.footage.items()}
-        for number, (split, index, snr_db) in enumerate(self._rounds):
+        for number, (split, index, snr_db, codec) in enumerate(self._rounds):
             make = self._stills if self.layout.frames == 1 else self._videos
             geometry, cover, secret, sources = make(clips[split], index, rng)
             design = self._design_snr_db(snr_db)
-            courier = self.scheme.courier(Consignment(geometry, design_snr_db=design))
+            courier = self.scheme.courier(Consignment(geometry, design_snr_db=design, codec=codec))
             count = max(1, math.floor(self.plan.capacity_ratio * CHUNKS + 1e-9))
             for covert in (False, True):
                 hidden = rng.permutation(CHUNKS) < count * covert
                 dithered = design if covert or self.plan.null == "own" else None
                 transmission = 2 * number + covert
                 for chunk, hides in enumerate(hidden.tolist()):
-                    names = self.scheme.name, self.scheme.codecs[0]
+                    names = self.plan.scheme, codec
                     yield Lesson(
                         Header(
                             "training",
@@ -159,7 +155,7 @@ class Traffic:
     def _design_snr_db(self, snr_db: float) -> float | None:
         if self.plan.design_snr_db is not None or not self.scheme.dithers:
             return self.plan.design_snr_db
-        return min(snr_db, MAX_SNR_DB)
+        return min(max(snr_db - CHANNELS[self.plan.channel].margin_db, MIN_SNR_DB), MAX_SNR_DB)
 
     def _videos(self, clips: list[Footage], index: int, rng: np.random.Generator) -> _Material:
         """One clip is the cover, and another the secret."""

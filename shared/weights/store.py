@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from torch import nn
 
 from covertlink.shared.errors import InputError
+from covertlink.shared.files import write_whole
 
 SHIPPED = Path(__file__).parent / "shipped"
 SCALE = ":scale"
@@ -38,9 +39,7 @@ def save(folder: Path, name: str, state: Mapping[str, torch.Tensor], card: Card)
     folder.mkdir(parents=True, exist_ok=True)
     text = card.model_dump_json(indent=2) + "\n"
     for suffix, content in ((".safetensors", data), (".json", text.encode())):
-        partial = folder / f".{name}{suffix}.partial"
-        partial.write_bytes(content)
-        partial.replace(folder / f"{name}{suffix}")
+        write_whole(folder / f"{name}{suffix}", content)
     return card
 
 
@@ -82,13 +81,17 @@ class Weights:
         except ValidationError as error:
             raise InputError(f"{path} is not a card that this release reads: {error}") from None
 
+    def has(self, name: str) -> bool:
+        return name in self._loaded or any((f / f"{name}.json").is_file() for f in self.folders)
+
     def load(self, name: str, build: Callable[[dict[str, Any]], Model]) -> Model:
         """Builds a model from the card's config and fills every one of its tensors, or raises.
 
         Each name is read once, so a process keeps the weights that it started with.
         """
         if name not in self._loaded:
-            self._loaded[name] = self._read(name, build)
+            with torch.inference_mode(False):  # Attacks take gradients through them.
+                self._loaded[name] = self._read(name, build)
         return cast(Model, self._loaded[name][0])
 
     def fingerprint(self, *names: str) -> str:

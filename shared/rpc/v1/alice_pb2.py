@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from covertlink.shared.rpc.v1 import link_pb2 as covertlink_dot_shared_dot_rpc_dot_v1_dot_link__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$covertlink/shared/rpc/v1/alice.proto\x12\rcovertlink.v1\x1a#covertlink/shared/rpc/v1/link.proto\"\x94\x01\n\x05Order\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\x0e\n\x06key_id\x18\x02 \x01(\t\x12%\n\x06header\x18\x03 \x01(\x0b\x32\x15.covertlink.v1.Header\x12\x0e\n\x06record\x18\x04 \x01(\x08\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\"\x96\x01\n\x08\x44ispatch\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.covertlink.v1.Header\x12\x13\n\x06\x63osine\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05power\x18\x03 \x01(\x01\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\x42\t\n\x07_cosine2F\n\x05\x41lice\x12=\n\x08Transmit\x12\x14.covertlink.v1.Order\x1a\x17.covertlink.v1.Dispatch(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$covertlink/shared/rpc/v1/alice.proto\x12\rcovertlink.v1\x1a#covertlink/shared/rpc/v1/link.proto\"\xa3\x01\n\x05Order\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\x0e\n\x06key_id\x18\x02 \x01(\t\x12%\n\x06header\x18\x03 \x01(\x0b\x32\x15.covertlink.v1.Header\x12\x0e\n\x06record\x18\x04 \x01(\x08\x12\r\n\x05\x64\x65\x63oy\x18\x05 \x01(\x08\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\"\xcf\x01\n\x08\x44ispatch\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.covertlink.v1.Header\x12\x13\n\x06\x63osine\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05power\x18\x03 \x01(\x01\x12\x0f\n\x07\x64ropped\x18\x04 \x01(\x08\x12\x0e\n\x06\x62usy_s\x18\x05 \x01(\x01\x12\x16\n\x0e\x63hannel_busy_s\x18\x06 \x01(\x01\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\x42\t\n\x07_cosine2\x86\x01\n\x05\x41lice\x12=\n\x08Transmit\x12\x14.covertlink.v1.Order\x1a\x17.covertlink.v1.Dispatch(\x01\x30\x01\x12>\n\tBroadcast\x12\x14.covertlink.v1.Order\x1a\x17.covertlink.v1.Dispatch(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,9 +33,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'covertlink.shared.rpc.v1.al
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ORDER']._serialized_start=93
-  _globals['_ORDER']._serialized_end=241
-  _globals['_DISPATCH']._serialized_start=244
-  _globals['_DISPATCH']._serialized_end=394
-  _globals['_ALICE']._serialized_start=396
-  _globals['_ALICE']._serialized_end=466
+  _globals['_ORDER']._serialized_end=256
+  _globals['_DISPATCH']._serialized_start=259
+  _globals['_DISPATCH']._serialized_end=466
+  _globals['_ALICE']._serialized_start=469
+  _globals['_ALICE']._serialized_end=603
 # @@protoc_insertion_point(module_scope)

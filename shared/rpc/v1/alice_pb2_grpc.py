@@ -39,6 +39,11 @@ class AliceStub:
                 request_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Order.SerializeToString,
                 response_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Dispatch.FromString,
                 _registered_method=True)
+        self.Broadcast = channel.stream_stream(
+                '/covertlink.v1.Alice/Broadcast',
+                request_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Order.SerializeToString,
+                response_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Dispatch.FromString,
+                _registered_method=True)
 
 
 class AliceServicer:
@@ -51,11 +56,24 @@ class AliceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Broadcast(self, request_iterator, context):
+        """The same on a clock. The first order has no tensors, and its empty answer starts the clock.
+        Chunk n then goes out shortly after n + 1 chunks' time, or is dropped if it comes too late.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AliceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Transmit': grpc.stream_stream_rpc_method_handler(
                     servicer.Transmit,
+                    request_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Order.FromString,
+                    response_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Dispatch.SerializeToString,
+            ),
+            'Broadcast': grpc.stream_stream_rpc_method_handler(
+                    servicer.Broadcast,
                     request_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Order.FromString,
                     response_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Dispatch.SerializeToString,
             ),
@@ -85,6 +103,33 @@ class Alice:
             request_iterator,
             target,
             '/covertlink.v1.Alice/Transmit',
+            covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Order.SerializeToString,
+            covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Dispatch.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Broadcast(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/covertlink.v1.Alice/Broadcast',
             covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Order.SerializeToString,
             covertlink_dot_shared_dot_rpc_dot_v1_dot_alice__pb2.Dispatch.FromString,
             options,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from covertlink.shared.rpc.v1 import link_pb2 as covertlink_dot_shared_dot_rpc_dot_v1_dot_link__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"covertlink/shared/rpc/v1/bob.proto\x12\rcovertlink.v1\x1a#covertlink/shared/rpc/v1/link.proto\"j\n\x0eReceiveRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\x0e\n\x06scheme\x18\x02 \x01(\t\x12\x0e\n\x06key_id\x18\x03 \x01(\t\x12\x0e\n\x06record\x18\x04 \x01(\x08\x12\x18\n\x10\x61nnounced_chunks\x18\x05 \x03(\r\"O\n\x08Recovery\x12\r\n\x05\x63hunk\x18\x01 \x01(\r\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\x32J\n\x03\x42ob\x12\x43\n\x07Receive\x12\x1d.covertlink.v1.ReceiveRequest\x1a\x17.covertlink.v1.Recovery0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"covertlink/shared/rpc/v1/bob.proto\x12\rcovertlink.v1\x1a#covertlink/shared/rpc/v1/link.proto\"j\n\x0eReceiveRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\x0e\n\x06scheme\x18\x02 \x01(\t\x12\x0e\n\x06key_id\x18\x03 \x01(\t\x12\x0e\n\x06record\x18\x04 \x01(\x08\x12\x18\n\x10\x61nnounced_chunks\x18\x05 \x03(\r\"_\n\x08Recovery\x12\r\n\x05\x63hunk\x18\x01 \x01(\r\x12\x0e\n\x06\x62usy_s\x18\x02 \x01(\x01\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\x32\x90\x01\n\x03\x42ob\x12\x43\n\x07Receive\x12\x1d.covertlink.v1.ReceiveRequest\x1a\x17.covertlink.v1.Recovery0\x01\x12\x44\n\x06\x46ollow\x12\x1d.covertlink.v1.ReceiveRequest\x1a\x17.covertlink.v1.Recovery(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,7 +35,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECEIVEREQUEST']._serialized_start=90
   _globals['_RECEIVEREQUEST']._serialized_end=196
   _globals['_RECOVERY']._serialized_start=198
-  _globals['_RECOVERY']._serialized_end=277
-  _globals['_BOB']._serialized_start=279
-  _globals['_BOB']._serialized_end=353
+  _globals['_RECOVERY']._serialized_end=293
+  _globals['_BOB']._serialized_start=296
+  _globals['_BOB']._serialized_end=440
 # @@protoc_insertion_point(module_scope)

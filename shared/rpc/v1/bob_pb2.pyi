@@ -22,11 +22,13 @@ class ReceiveRequest(_message.Message):
     def __init__(self, ticket: _Optional[str] = ..., scheme: _Optional[str] = ..., key_id: _Optional[str] = ..., record: _Optional[bool] = ..., announced_chunks: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Recovery(_message.Message):
-    __slots__ = ("chunk", "tensors", "data")
+    __slots__ = ("chunk", "busy_s", "tensors", "data")
     CHUNK_FIELD_NUMBER: _ClassVar[int]
+    BUSY_S_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     chunk: int
+    busy_s: float
     tensors: _containers.RepeatedCompositeFieldContainer[_link_pb2.Tensor]
     data: bytes
-    def __init__(self, chunk: _Optional[int] = ..., tensors: _Optional[_Iterable[_Union[_link_pb2.Tensor, _Mapping]]] = ..., data: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, chunk: _Optional[int] = ..., busy_s: _Optional[float] = ..., tensors: _Optional[_Iterable[_Union[_link_pb2.Tensor, _Mapping]]] = ..., data: _Optional[bytes] = ...) -> None: ...

@@ -39,6 +39,11 @@ class BobStub:
                 request_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.ReceiveRequest.SerializeToString,
                 response_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.Recovery.FromString,
                 _registered_method=True)
+        self.Follow = channel.stream_stream(
+                '/covertlink.v1.Bob/Follow',
+                request_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.ReceiveRequest.SerializeToString,
+                response_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.Recovery.FromString,
+                _registered_method=True)
 
 
 class BobServicer:
@@ -51,11 +56,23 @@ class BobServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Follow(self, request_iterator, context):
+        """The same on a live link: he skips chunks when behind. Later requests only announce chunks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BobServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Receive': grpc.unary_stream_rpc_method_handler(
                     servicer.Receive,
+                    request_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.ReceiveRequest.FromString,
+                    response_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.Recovery.SerializeToString,
+            ),
+            'Follow': grpc.stream_stream_rpc_method_handler(
+                    servicer.Follow,
                     request_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.ReceiveRequest.FromString,
                     response_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.Recovery.SerializeToString,
             ),
@@ -85,6 +102,33 @@ class Bob:
             request,
             target,
             '/covertlink.v1.Bob/Receive',
+            covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.ReceiveRequest.SerializeToString,
+            covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.Recovery.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Follow(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/covertlink.v1.Bob/Follow',
             covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.ReceiveRequest.SerializeToString,
             covertlink_dot_shared_dot_rpc_dot_v1_dot_bob__pb2.Recovery.FromString,
             options,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from covertlink.shared.rpc.v1 import link_pb2 as covertlink_dot_shared_dot_rpc_dot_v1_dot_link__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&covertlink/shared/rpc/v1/channel.proto\x12\rcovertlink.v1\x1a#covertlink/shared/rpc/v1/link.proto\"?\n\x03Tap\x12\x0e\n\x06snr_db\x18\x01 \x01(\x01\x12\x11\n\x04seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x0c\n\x04hold\x18\x03 \x01(\x08\x42\x07\n\x05_seed\"/\n\x0bOpenRequest\x12 \n\x04taps\x18\x01 \x03(\x0b\x32\x12.covertlink.v1.Tap\",\n\x07Tickets\x12\x0e\n\x06sender\x18\x01 \x01(\t\x12\x11\n\tlisteners\x18\x02 \x03(\t\"\x1f\n\rListenRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\"\x8d\x01\n\x06Signal\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12%\n\x06header\x18\x02 \x01(\x0b\x32\x15.covertlink.v1.Header\x12\x16\n\x0enoise_variance\x18\x03 \x01(\x01\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\"\x11\n\x0f\x41\x63knowledgement2\xcf\x01\n\x07\x43hannel\x12<\n\x04Open\x12\x1a.covertlink.v1.OpenRequest\x1a\x16.covertlink.v1.Tickets0\x01\x12\x45\n\x08Transmit\x12\x15.covertlink.v1.Signal\x1a\x1e.covertlink.v1.Acknowledgement(\x01\x30\x01\x12?\n\x06Listen\x12\x1c.covertlink.v1.ListenRequest\x1a\x15.covertlink.v1.Signal0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&covertlink/shared/rpc/v1/channel.proto\x12\rcovertlink.v1\x1a#covertlink/shared/rpc/v1/link.proto\"P\n\x03Tap\x12\x0e\n\x06snr_db\x18\x01 \x01(\x01\x12\x11\n\x04seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x0c\n\x04hold\x18\x03 \x01(\x08\x12\x0f\n\x07\x63hannel\x18\x04 \x01(\tB\x07\n\x05_seed\"=\n\x0bOpenRequest\x12 \n\x04taps\x18\x01 \x03(\x0b\x32\x12.covertlink.v1.Tap\x12\x0c\n\x04live\x18\x02 \x01(\x08\";\n\x07Tickets\x12\x0e\n\x06sender\x18\x01 \x01(\t\x12\x11\n\tlisteners\x18\x02 \x03(\t\x12\r\n\x05tuner\x18\x03 \x01(\t\"B\n\x0bTuneRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\x12\n\nfrom_chunk\x18\x02 \x01(\r\x12\x0f\n\x07snrs_db\x18\x03 \x03(\x01\"\x1f\n\rListenRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\"\x8d\x01\n\x06Signal\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12%\n\x06header\x18\x02 \x01(\x0b\x32\x15.covertlink.v1.Header\x12\x16\n\x0enoise_variance\x18\x03 \x01(\x01\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\"!\n\x0f\x41\x63knowledgement\x12\x0e\n\x06\x62usy_s\x18\x01 \x01(\x01\x32\x93\x02\n\x07\x43hannel\x12<\n\x04Open\x12\x1a.covertlink.v1.OpenRequest\x1a\x16.covertlink.v1.Tickets0\x01\x12\x45\n\x08Transmit\x12\x15.covertlink.v1.Signal\x1a\x1e.covertlink.v1.Acknowledgement(\x01\x30\x01\x12?\n\x06Listen\x12\x1c.covertlink.v1.ListenRequest\x1a\x15.covertlink.v1.Signal0\x01\x12\x42\n\x04Tune\x12\x1a.covertlink.v1.TuneRequest\x1a\x1e.covertlink.v1.Acknowledgementb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,17 +33,19 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'covertlink.shared.rpc.v1.ch
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_TAP']._serialized_start=94
-  _globals['_TAP']._serialized_end=157
-  _globals['_OPENREQUEST']._serialized_start=159
-  _globals['_OPENREQUEST']._serialized_end=206
-  _globals['_TICKETS']._serialized_start=208
-  _globals['_TICKETS']._serialized_end=252
-  _globals['_LISTENREQUEST']._serialized_start=254
-  _globals['_LISTENREQUEST']._serialized_end=285
-  _globals['_SIGNAL']._serialized_start=288
-  _globals['_SIGNAL']._serialized_end=429
-  _globals['_ACKNOWLEDGEMENT']._serialized_start=431
-  _globals['_ACKNOWLEDGEMENT']._serialized_end=448
-  _globals['_CHANNEL']._serialized_start=451
-  _globals['_CHANNEL']._serialized_end=658
+  _globals['_TAP']._serialized_end=174
+  _globals['_OPENREQUEST']._serialized_start=176
+  _globals['_OPENREQUEST']._serialized_end=237
+  _globals['_TICKETS']._serialized_start=239
+  _globals['_TICKETS']._serialized_end=298
+  _globals['_TUNEREQUEST']._serialized_start=300
+  _globals['_TUNEREQUEST']._serialized_end=366
+  _globals['_LISTENREQUEST']._serialized_start=368
+  _globals['_LISTENREQUEST']._serialized_end=399
+  _globals['_SIGNAL']._serialized_start=402
+  _globals['_SIGNAL']._serialized_end=543
+  _globals['_ACKNOWLEDGEMENT']._serialized_start=545
+  _globals['_ACKNOWLEDGEMENT']._serialized_end=578
+  _globals['_CHANNEL']._serialized_start=581
+  _globals['_CHANNEL']._serialized_end=856
 # @@protoc_insertion_point(module_scope)

@@ -8,28 +8,44 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Tap(_message.Message):
-    __slots__ = ("snr_db", "seed", "hold")
+    __slots__ = ("snr_db", "seed", "hold", "channel")
     SNR_DB_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     HOLD_FIELD_NUMBER: _ClassVar[int]
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
     snr_db: float
     seed: int
     hold: bool
-    def __init__(self, snr_db: _Optional[float] = ..., seed: _Optional[int] = ..., hold: _Optional[bool] = ...) -> None: ...
+    channel: str
+    def __init__(self, snr_db: _Optional[float] = ..., seed: _Optional[int] = ..., hold: _Optional[bool] = ..., channel: _Optional[str] = ...) -> None: ...
 
 class OpenRequest(_message.Message):
-    __slots__ = ("taps",)
+    __slots__ = ("taps", "live")
     TAPS_FIELD_NUMBER: _ClassVar[int]
+    LIVE_FIELD_NUMBER: _ClassVar[int]
     taps: _containers.RepeatedCompositeFieldContainer[Tap]
-    def __init__(self, taps: _Optional[_Iterable[_Union[Tap, _Mapping]]] = ...) -> None: ...
+    live: bool
+    def __init__(self, taps: _Optional[_Iterable[_Union[Tap, _Mapping]]] = ..., live: _Optional[bool] = ...) -> None: ...
 
 class Tickets(_message.Message):
-    __slots__ = ("sender", "listeners")
+    __slots__ = ("sender", "listeners", "tuner")
     SENDER_FIELD_NUMBER: _ClassVar[int]
     LISTENERS_FIELD_NUMBER: _ClassVar[int]
+    TUNER_FIELD_NUMBER: _ClassVar[int]
     sender: str
     listeners: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, sender: _Optional[str] = ..., listeners: _Optional[_Iterable[str]] = ...) -> None: ...
+    tuner: str
+    def __init__(self, sender: _Optional[str] = ..., listeners: _Optional[_Iterable[str]] = ..., tuner: _Optional[str] = ...) -> None: ...
+
+class TuneRequest(_message.Message):
+    __slots__ = ("ticket", "from_chunk", "snrs_db")
+    TICKET_FIELD_NUMBER: _ClassVar[int]
+    FROM_CHUNK_FIELD_NUMBER: _ClassVar[int]
+    SNRS_DB_FIELD_NUMBER: _ClassVar[int]
+    ticket: str
+    from_chunk: int
+    snrs_db: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, ticket: _Optional[str] = ..., from_chunk: _Optional[int] = ..., snrs_db: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class ListenRequest(_message.Message):
     __slots__ = ("ticket",)
@@ -52,5 +68,7 @@ class Signal(_message.Message):
     def __init__(self, ticket: _Optional[str] = ..., header: _Optional[_Union[_link_pb2.Header, _Mapping]] = ..., noise_variance: _Optional[float] = ..., tensors: _Optional[_Iterable[_Union[_link_pb2.Tensor, _Mapping]]] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class Acknowledgement(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("busy_s",)
+    BUSY_S_FIELD_NUMBER: _ClassVar[int]
+    busy_s: float
+    def __init__(self, busy_s: _Optional[float] = ...) -> None: ...

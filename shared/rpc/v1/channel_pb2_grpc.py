@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ChannelStub:
-    """Adds white Gaussian noise of variance 10^(-SNR/10), separately for each receiver.
+    """Fades the signal and adds white Gaussian noise of variance 10^(-SNR/10), separately for each receiver.
     """
 
     def __init__(self, channel):
@@ -50,10 +50,15 @@ class ChannelStub:
                 request_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.ListenRequest.SerializeToString,
                 response_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.Signal.FromString,
                 _registered_method=True)
+        self.Tune = channel.unary_unary(
+                '/covertlink.v1.Channel/Tune',
+                request_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.TuneRequest.SerializeToString,
+                response_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.Acknowledgement.FromString,
+                _registered_method=True)
 
 
 class ChannelServicer:
-    """Adds white Gaussian noise of variance 10^(-SNR/10), separately for each receiver.
+    """Fades the signal and adds white Gaussian noise of variance 10^(-SNR/10), separately for each receiver.
     """
 
     def Open(self, request, context):
@@ -76,6 +81,13 @@ class ChannelServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Tune(self, request, context):
+        """Changes the SNRs of an open link.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ChannelServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_ChannelServicer_to_server(servicer, server):
                     request_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.ListenRequest.FromString,
                     response_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.Signal.SerializeToString,
             ),
+            'Tune': grpc.unary_unary_rpc_method_handler(
+                    servicer.Tune,
+                    request_deserializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.TuneRequest.FromString,
+                    response_serializer=covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.Acknowledgement.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'covertlink.v1.Channel', rpc_method_handlers)
@@ -103,7 +120,7 @@ def add_ChannelServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Channel:
-    """Adds white Gaussian noise of variance 10^(-SNR/10), separately for each receiver.
+    """Fades the signal and adds white Gaussian noise of variance 10^(-SNR/10), separately for each receiver.
     """
 
     @staticmethod
@@ -177,6 +194,33 @@ class Channel:
             '/covertlink.v1.Channel/Listen',
             covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.ListenRequest.SerializeToString,
             covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.Signal.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Tune(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/covertlink.v1.Channel/Tune',
+            covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.TuneRequest.SerializeToString,
+            covertlink_dot_shared_dot_rpc_dot_v1_dot_channel__pb2.Acknowledgement.FromString,
             options,
             channel_credentials,
             insecure,

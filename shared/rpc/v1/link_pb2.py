@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#covertlink/shared/rpc/v1/link.proto\x12\rcovertlink.v1\"\x8f\x01\n\x06Tensor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x04type\x18\x02 \x01(\x0e\x32\x1a.covertlink.v1.Tensor.Type\x12\r\n\x05shape\x18\x03 \x03(\r\">\n\x04Type\x12\x14\n\x10TYPE_UNSPECIFIED\x10\x00\x12\x0e\n\nTYPE_UINT8\x10\x01\x12\x10\n\x0cTYPE_FLOAT32\x10\x02\"\xf9\x01\n\x06Header\x12\x17\n\x0ftransmission_id\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\x12\x0e\n\x06\x66rames\x18\x05 \x01(\r\x12\x15\n\rfps_numerator\x18\x06 \x01(\x04\x12\x17\n\x0f\x66ps_denominator\x18\x07 \x01(\x04\x12\x0e\n\x06scheme\x18\x08 \x01(\t\x12\r\n\x05\x63odec\x18\t \x01(\t\x12\r\n\x05scale\x18\n \x01(\x02\x12\x1a\n\rdesign_snr_db\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04salt\x18\x0c \x01(\x0c\x42\x10\n\x0e_design_snr_db\"\x11\n\x0f\x44\x65scribeRequest\"\x96\x02\n\x0b\x44\x65scription\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12\x0e\n\x06key_id\x18\x02 \x01(\t\x12\x36\n\x06models\x18\x03 \x03(\x0b\x32&.covertlink.v1.Description.ModelsEntry\x12\x38\n\x07\x63lasses\x18\x04 \x03(\x0b\x32\'.covertlink.v1.Description.ClassesEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x46\n\x0c\x43lassesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.covertlink.v1.Classes:\x02\x38\x01\"\x18\n\x07\x43lasses\x12\r\n\x05names\x18\x01 \x03(\t2N\n\x04Node\x12\x46\n\x08\x44\x65scribe\x12\x1e.covertlink.v1.DescribeRequest\x1a\x1a.covertlink.v1.Descriptionb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#covertlink/shared/rpc/v1/link.proto\x12\rcovertlink.v1\"\x8f\x01\n\x06Tensor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x04type\x18\x02 \x01(\x0e\x32\x1a.covertlink.v1.Tensor.Type\x12\r\n\x05shape\x18\x03 \x03(\r\">\n\x04Type\x12\x14\n\x10TYPE_UNSPECIFIED\x10\x00\x12\x0e\n\nTYPE_UINT8\x10\x01\x12\x10\n\x0cTYPE_FLOAT32\x10\x02\"\xf9\x01\n\x06Header\x12\x17\n\x0ftransmission_id\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\x12\x0e\n\x06\x66rames\x18\x05 \x01(\r\x12\x15\n\rfps_numerator\x18\x06 \x01(\x04\x12\x17\n\x0f\x66ps_denominator\x18\x07 \x01(\x04\x12\x0e\n\x06scheme\x18\x08 \x01(\t\x12\r\n\x05\x63odec\x18\t \x01(\t\x12\r\n\x05scale\x18\n \x01(\x02\x12\x1a\n\rdesign_snr_db\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04salt\x18\x0c \x01(\x0c\x42\x10\n\x0e_design_snr_db\"0\n\x0f\x44\x65scribeRequest\x12\x0e\n\x06scheme\x18\x01 \x01(\t\x12\r\n\x05\x63odec\x18\x02 \x01(\t\"\x96\x02\n\x0b\x44\x65scription\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12\x0e\n\x06key_id\x18\x02 \x01(\t\x12\x36\n\x06models\x18\x03 \x03(\x0b\x32&.covertlink.v1.Description.ModelsEntry\x12\x38\n\x07\x63lasses\x18\x04 \x03(\x0b\x32\'.covertlink.v1.Description.ClassesEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x46\n\x0c\x43lassesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.covertlink.v1.Classes:\x02\x38\x01\"\x18\n\x07\x43lasses\x12\r\n\x05names\x18\x01 \x03(\t2N\n\x04Node\x12\x46\n\x08\x44\x65scribe\x12\x1e.covertlink.v1.DescribeRequest\x1a\x1a.covertlink.v1.Descriptionb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,15 +42,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HEADER']._serialized_start=201
   _globals['_HEADER']._serialized_end=450
   _globals['_DESCRIBEREQUEST']._serialized_start=452
-  _globals['_DESCRIBEREQUEST']._serialized_end=469
-  _globals['_DESCRIPTION']._serialized_start=472
-  _globals['_DESCRIPTION']._serialized_end=750
-  _globals['_DESCRIPTION_MODELSENTRY']._serialized_start=633
-  _globals['_DESCRIPTION_MODELSENTRY']._serialized_end=678
-  _globals['_DESCRIPTION_CLASSESENTRY']._serialized_start=680
-  _globals['_DESCRIPTION_CLASSESENTRY']._serialized_end=750
-  _globals['_CLASSES']._serialized_start=752
-  _globals['_CLASSES']._serialized_end=776
-  _globals['_NODE']._serialized_start=778
-  _globals['_NODE']._serialized_end=856
+  _globals['_DESCRIBEREQUEST']._serialized_end=500
+  _globals['_DESCRIPTION']._serialized_start=503
+  _globals['_DESCRIPTION']._serialized_end=781
+  _globals['_DESCRIPTION_MODELSENTRY']._serialized_start=664
+  _globals['_DESCRIPTION_MODELSENTRY']._serialized_end=709
+  _globals['_DESCRIPTION_CLASSESENTRY']._serialized_start=711
+  _globals['_DESCRIPTION_CLASSESENTRY']._serialized_end=781
+  _globals['_CLASSES']._serialized_start=783
+  _globals['_CLASSES']._serialized_end=807
+  _globals['_NODE']._serialized_start=809
+  _globals['_NODE']._serialized_end=887
 # @@protoc_insertion_point(module_scope)

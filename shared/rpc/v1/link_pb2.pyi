@@ -54,8 +54,12 @@ class Header(_message.Message):
     def __init__(self, transmission_id: _Optional[str] = ..., chunk: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., frames: _Optional[int] = ..., fps_numerator: _Optional[int] = ..., fps_denominator: _Optional[int] = ..., scheme: _Optional[str] = ..., codec: _Optional[str] = ..., scale: _Optional[float] = ..., design_snr_db: _Optional[float] = ..., salt: _Optional[bytes] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("scheme", "codec")
+    SCHEME_FIELD_NUMBER: _ClassVar[int]
+    CODEC_FIELD_NUMBER: _ClassVar[int]
+    scheme: str
+    codec: str
+    def __init__(self, scheme: _Optional[str] = ..., codec: _Optional[str] = ...) -> None: ...
 
 class Description(_message.Message):
     __slots__ = ("device", "key_id", "models", "classes")

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from covertlink.shared.rpc.v1 import link_pb2 as covertlink_dot_shared_dot_rpc_dot_v1_dot_link__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%covertlink/shared/rpc/v1/willie.proto\x12\rcovertlink.v1\x1a#covertlink/shared/rpc/v1/link.proto\"S\n\x0eObserveRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\x0e\n\x06scheme\x18\x02 \x01(\t\x12\x11\n\tdetectors\x18\x03 \x03(\t\x12\x0e\n\x06record\x18\x04 \x01(\x08\"v\n\x08Sighting\x12\r\n\x05\x63hunk\x18\x01 \x01(\r\x12\x0e\n\x06scores\x18\x02 \x03(\x01\x12\x15\n\rpooled_scores\x18\x03 \x03(\x01\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\"\\\n\x05Label\x12\x0e\n\x06hidden\x18\x01 \x01(\x08\x12\x0e\n\x06\x63overt\x18\x02 \x01(\x08\x12\x14\n\x0ctransmission\x18\x03 \x01(\r\x12\x0e\n\x06source\x18\x04 \x01(\r\x12\r\n\x05split\x18\x05 \x01(\t\"S\n\x0cTrainRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\r\n\x05\x62rief\x18\x02 \x01(\t\x12$\n\x06labels\x18\x03 \x03(\x0b\x32\x14.covertlink.v1.Label\"!\n\rTrainProgress\x12\x10\n\x08\x66raction\x18\x01 \x01(\x01\"\x16\n\x14ListDetectorsRequest\"\x1d\n\x0c\x44\x65tectorList\x12\r\n\x05\x63\x61rds\x18\x01 \x03(\t2\xe6\x01\n\x06Willie\x12\x43\n\x07Observe\x12\x1d.covertlink.v1.ObserveRequest\x1a\x17.covertlink.v1.Sighting0\x01\x12\x44\n\x05Train\x12\x1b.covertlink.v1.TrainRequest\x1a\x1c.covertlink.v1.TrainProgress0\x01\x12Q\n\rListDetectors\x12#.covertlink.v1.ListDetectorsRequest\x1a\x1b.covertlink.v1.DetectorListb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%covertlink/shared/rpc/v1/willie.proto\x12\rcovertlink.v1\x1a#covertlink/shared/rpc/v1/link.proto\"a\n\x0eObserveRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\x0e\n\x06scheme\x18\x02 \x01(\t\x12\x11\n\tdetectors\x18\x03 \x03(\t\x12\x0e\n\x06record\x18\x04 \x01(\x08\x12\x0c\n\x04live\x18\x05 \x01(\x08\"\x86\x01\n\x08Sighting\x12\r\n\x05\x63hunk\x18\x01 \x01(\r\x12\x0e\n\x06scores\x18\x02 \x03(\x01\x12\x15\n\rpooled_scores\x18\x03 \x03(\x01\x12\x0e\n\x06\x62usy_s\x18\x04 \x01(\x01\x12&\n\x07tensors\x18\x0e \x03(\x0b\x32\x15.covertlink.v1.Tensor\x12\x0c\n\x04\x64\x61ta\x18\x0f \x01(\x0c\"\\\n\x05Label\x12\x0e\n\x06hidden\x18\x01 \x01(\x08\x12\x0e\n\x06\x63overt\x18\x02 \x01(\x08\x12\x14\n\x0ctransmission\x18\x03 \x01(\r\x12\x0e\n\x06source\x18\x04 \x01(\r\x12\r\n\x05split\x18\x05 \x01(\t\"S\n\x0cTrainRequest\x12\x0e\n\x06ticket\x18\x01 \x01(\t\x12\r\n\x05\x62rief\x18\x02 \x01(\t\x12$\n\x06labels\x18\x03 \x03(\x0b\x32\x14.covertlink.v1.Label\"!\n\rTrainProgress\x12\x10\n\x08\x66raction\x18\x01 \x01(\x01\"\x16\n\x14ListDetectorsRequest\"\x1d\n\x0c\x44\x65tectorList\x12\r\n\x05\x63\x61rds\x18\x01 \x03(\t2\xe6\x01\n\x06Willie\x12\x43\n\x07Observe\x12\x1d.covertlink.v1.ObserveRequest\x1a\x17.covertlink.v1.Sighting0\x01\x12\x44\n\x05Train\x12\x1b.covertlink.v1.TrainRequest\x1a\x1c.covertlink.v1.TrainProgress0\x01\x12Q\n\rListDetectors\x12#.covertlink.v1.ListDetectorsRequest\x1a\x1b.covertlink.v1.DetectorListb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,19 +33,19 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'covertlink.shared.rpc.v1.wi
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_OBSERVEREQUEST']._serialized_start=93
-  _globals['_OBSERVEREQUEST']._serialized_end=176
-  _globals['_SIGHTING']._serialized_start=178
-  _globals['_SIGHTING']._serialized_end=296
-  _globals['_LABEL']._serialized_start=298
-  _globals['_LABEL']._serialized_end=390
-  _globals['_TRAINREQUEST']._serialized_start=392
-  _globals['_TRAINREQUEST']._serialized_end=475
-  _globals['_TRAINPROGRESS']._serialized_start=477
-  _globals['_TRAINPROGRESS']._serialized_end=510
-  _globals['_LISTDETECTORSREQUEST']._serialized_start=512
-  _globals['_LISTDETECTORSREQUEST']._serialized_end=534
-  _globals['_DETECTORLIST']._serialized_start=536
-  _globals['_DETECTORLIST']._serialized_end=565
-  _globals['_WILLIE']._serialized_start=568
-  _globals['_WILLIE']._serialized_end=798
+  _globals['_OBSERVEREQUEST']._serialized_end=190
+  _globals['_SIGHTING']._serialized_start=193
+  _globals['_SIGHTING']._serialized_end=327
+  _globals['_LABEL']._serialized_start=329
+  _globals['_LABEL']._serialized_end=421
+  _globals['_TRAINREQUEST']._serialized_start=423
+  _globals['_TRAINREQUEST']._serialized_end=506
+  _globals['_TRAINPROGRESS']._serialized_start=508
+  _globals['_TRAINPROGRESS']._serialized_end=541
+  _globals['_LISTDETECTORSREQUEST']._serialized_start=543
+  _globals['_LISTDETECTORSREQUEST']._serialized_end=565
+  _globals['_DETECTORLIST']._serialized_start=567
+  _globals['_DETECTORLIST']._serialized_end=596
+  _globals['_WILLIE']._serialized_start=599
+  _globals['_WILLIE']._serialized_end=829
 # @@protoc_insertion_point(module_scope)

@@ -8,30 +8,34 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ObserveRequest(_message.Message):
-    __slots__ = ("ticket", "scheme", "detectors", "record")
+    __slots__ = ("ticket", "scheme", "detectors", "record", "live")
     TICKET_FIELD_NUMBER: _ClassVar[int]
     SCHEME_FIELD_NUMBER: _ClassVar[int]
     DETECTORS_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
+    LIVE_FIELD_NUMBER: _ClassVar[int]
     ticket: str
     scheme: str
     detectors: _containers.RepeatedScalarFieldContainer[str]
     record: bool
-    def __init__(self, ticket: _Optional[str] = ..., scheme: _Optional[str] = ..., detectors: _Optional[_Iterable[str]] = ..., record: _Optional[bool] = ...) -> None: ...
+    live: bool
+    def __init__(self, ticket: _Optional[str] = ..., scheme: _Optional[str] = ..., detectors: _Optional[_Iterable[str]] = ..., record: _Optional[bool] = ..., live: _Optional[bool] = ...) -> None: ...
 
 class Sighting(_message.Message):
-    __slots__ = ("chunk", "scores", "pooled_scores", "tensors", "data")
+    __slots__ = ("chunk", "scores", "pooled_scores", "busy_s", "tensors", "data")
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
     POOLED_SCORES_FIELD_NUMBER: _ClassVar[int]
+    BUSY_S_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     chunk: int
     scores: _containers.RepeatedScalarFieldContainer[float]
     pooled_scores: _containers.RepeatedScalarFieldContainer[float]
+    busy_s: float
     tensors: _containers.RepeatedCompositeFieldContainer[_link_pb2.Tensor]
     data: bytes
-    def __init__(self, chunk: _Optional[int] = ..., scores: _Optional[_Iterable[float]] = ..., pooled_scores: _Optional[_Iterable[float]] = ..., tensors: _Optional[_Iterable[_Union[_link_pb2.Tensor, _Mapping]]] = ..., data: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, chunk: _Optional[int] = ..., scores: _Optional[_Iterable[float]] = ..., pooled_scores: _Optional[_Iterable[float]] = ..., busy_s: _Optional[float] = ..., tensors: _Optional[_Iterable[_Union[_link_pb2.Tensor, _Mapping]]] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class Label(_message.Message):
     __slots__ = ("hidden", "covert", "transmission", "source", "split")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.media import maps
@@ -23,17 +24,12 @@ class Courier(courier.Courier):
         if consignment.covert and not consignment.usable_chunks:
             raise consignment.too_short(1)
 
-    @property
-    def announced_chunks(self) -> list[int]:
-        return self.hidden_chunks
-
     def pack(self) -> tuple[int, Iterator[Cargo]]:
         return self.consignment.usable_chunks * self.consignment.covert, repeat(TAKE_STEGO_PATH)
 
     def unpack(self, chunk: int, sent: Cargo, found: Cargo, outputs: Outputs) -> None:
         cover = self.consignment.cover
-        for depth in found:
-            metres = maps.resized(depth[0], (cover.width, cover.height), smooth=True)[None]
+        for metres in map(self._metres, found):
             outputs.add_frames("bob_depth", maps.depth_colours(metres), cover.fps, metres)
 
     def finish(self, outputs: Outputs) -> courier.Delivery:
@@ -43,3 +39,13 @@ class Courier(courier.Courier):
 
     def practice_cargo(self, frames: Frames, rng: np.random.Generator) -> Cargo:
         return TAKE_STEGO_PATH
+
+    def live_cargo(self, frames: Frames) -> Cargo:
+        return TAKE_STEGO_PATH
+
+    def live_picture(self, found: Cargo) -> Frames | None:
+        return maps.depth_colours(self._metres(found[0]))
+
+    def _metres(self, depth: NDArray[np.float32]) -> NDArray[np.float32]:
+        cover = self.consignment.cover
+        return maps.resized(depth[0], (cover.width, cover.height), smooth=True)[None]

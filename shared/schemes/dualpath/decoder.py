@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from covertlink.shared.link.equalizer import unfaded
 from covertlink.shared.link.geometry import SYMBOLS_PER_BLOCK
 from covertlink.shared.link.signal import Received
 from covertlink.shared.weights.store import Weights
@@ -56,7 +57,7 @@ class Decoder(nn.Module):
 
     def read(self, received: Received) -> Tensor:
         """One chunk, at the size at which it was encoded."""
-        geometry = received.header.geometry
+        geometry, received = received.header.geometry, unfaded(received)
         signal = torch.from_numpy(received.signal).to(next(self.parameters()).device)
         variance = signal.new_tensor(received.noise_variance)
         result: Tensor = self(

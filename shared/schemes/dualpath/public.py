@@ -4,6 +4,7 @@ import torch
 
 from covertlink.shared.link.signal import Received
 from covertlink.shared.media.reading import Frames
+from covertlink.shared.schemes import roles
 from covertlink.shared.schemes.dualpath.decoder import Decoder
 from covertlink.shared.weights.store import Weights
 
@@ -14,8 +15,9 @@ class SegmentationDecoder(Decoder):
     WEIGHTS = "dualpath-public"
 
 
-class PublicReceiver:
+class PublicReceiver(roles.PublicReceiver):
     def __init__(self, weights: Weights) -> None:
+        super().__init__(weights)
         self.decoder = SegmentationDecoder.load(weights)
 
     @torch.inference_mode()

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import IO
 
@@ -22,7 +23,7 @@ from covertlink.shared.schemes.roles import Cargo
 class Courier(courier.Courier):
     def __init__(self, consignment: courier.Consignment) -> None:
         super().__init__(consignment)
-        self.assembly, self.trimmed = Assembly(), False
+        self.trimmed, self.segments = False, av1.Segments()
         self.secret, self.payload = consignment.secret, consignment.payload
         if self.secret and self.payload:
             raise InputError("Send a secret or a payload, not both.")
@@ -44,14 +45,15 @@ class Courier(courier.Courier):
 
     @classmethod
     def chunk_bytes(cls, consignment: courier.Consignment) -> int:
-        if consignment.design_snr_db is None:
-            return 0
-        return Layout(Dither(consignment.cover.symbols, consignment.design_snr_db)).chunk_bytes
+        return 0 if consignment.design_snr_db is None else _layout(consignment).chunk_bytes
+
+    @cached_property
+    def assembly(self) -> Assembly:
+        return Assembly()
 
     @property
     def layout(self) -> Layout:
-        assert self.consignment.design_snr_db is not None
-        return Layout(Dither(self.consignment.cover.symbols, self.consignment.design_snr_db))
+        return _layout(self.consignment)
 
     def pack(self) -> tuple[int, Iterator[Cargo]]:
         if self.payload:
@@ -85,8 +87,19 @@ class Courier(courier.Courier):
 
     def practice_cargo(self, frames: Frames, rng: np.random.Generator) -> Cargo:
         """At SNRs where no record fits this is empty, and so is all real traffic there."""
-        size = self.layout.chunk_bytes
+        size = self.chunk_bytes(self.consignment)
         return next(self._cut(Kind.FILE, io.BytesIO(rng.bytes(size)), size)) if size else []
+
+    def live_cargo(self, frames: Frames) -> Cargo:
+        data = self.segments.compress(frames, self.chunk_bytes(self.consignment))
+        return next(self._cut(Kind.VIDEO, io.BytesIO(data), len(data))) if data else []
+
+    def live_picture(self, found: Cargo) -> Frames | None:
+        data = b""
+        for record in map(Record.unpacked, found):
+            data += record.data if record.offset == len(data) else b""
+        frames = [frame for _, frame in av1.decompress(data)]
+        return np.stack(frames) if frames else None
 
     def _chunks_for(self, size: int) -> int:
         return max(1, -(-size // self.layout.chunk_bytes))
@@ -118,6 +131,11 @@ class Courier(courier.Courier):
         truth = self.secret.frames() if self.secret else iter(())
         for fps, frame in av1.decompress(b"".join(self.assembly.read(0, self.assembly.prefix))):
             outputs.add_frames("bob_secret", frame[None], fps)
-            self.quality.add(frame[None], next(truth)[None])
+            outputs.compare("bob_secret", frame[None], next(truth)[None])
         for lost in truth:
-            self.quality.add(None, lost[None])
+            outputs.compare("bob_secret", None, lost[None])
+
+
+def _layout(consignment: courier.Consignment) -> Layout:
+    assert consignment.design_snr_db is not None
+    return Layout(Dither(consignment.cover.symbols, consignment.design_snr_db, consignment.codec))

@@ -4,11 +4,11 @@ import numpy as np
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.dither import Dither
+from covertlink.shared.link.ldpc import Code, code_for
 from covertlink.shared.link.signal import Symbols
 from covertlink.shared.schemes.keyed import modulo
 from covertlink.shared.schemes.keyed.cipher import ChunkCipher
 from covertlink.shared.schemes.keyed.layout import Layout
-from covertlink.shared.schemes.keyed.ldpc import code_for
 from covertlink.shared.schemes.roles import Cargo
 
 
@@ -17,13 +17,15 @@ def modulate(latent: Symbols, records: Cargo, dither: Dither, cipher: ChunkCiphe
     layout, head = Layout(dither), dither.symbols - dither.tail
     s = np.zeros(dither.tail, np.uint32)
     if records:
-        if len(records) > layout.blocks or any(r.shape != (layout.record_bytes,) for r in records):
+        if len(records) > layout.blocks or any(
+            record.shape != (layout.record_bytes,) or record.dtype != np.uint8 for record in records
+        ):
             raise InputError(
                 f"A chunk takes {layout.blocks} records of {layout.record_bytes} bytes."
             )
         sealed = [cipher.seal(block, record.tobytes()) for block, record in enumerate(records)]
         bits = np.unpackbits(np.frombuffer(b"".join(sealed), np.uint8)).reshape(len(sealed), -1)
-        coded = code_for(layout.block_bits).encode(bits).reshape(len(sealed), -1, 2)
+        coded = _code(layout).encode(bits).reshape(len(sealed), -1, 2)
         slots = s[: layout.blocks * layout.block_bits].reshape(-1, layout.blocks)
         slots[:, : len(sealed)] = modulo.gray_levels(coded).T
     signal = dither.gain * latent.astype(np.float64)
@@ -31,17 +33,19 @@ def modulate(latent: Symbols, records: Cargo, dither: Dither, cipher: ChunkCiphe
     return signal.astype(np.float32)
 
 
-def demodulate(
-    signal: Symbols, noise_variance: float, dither: Dither, cipher: ChunkCipher
-) -> Cargo:
-    """The records that decode and prove authentic."""
+def demodulate(signal: Symbols, variance: Symbols, dither: Dither, cipher: ChunkCipher) -> Cargo:
+    """The records that decode and prove authentic. `variance` is that of each symbol's noise."""
     layout = Layout(dither)
     if not layout.data_bytes:
         return []
     used = layout.blocks * layout.block_bits
-    tail = signal[dither.symbols - dither.tail :][:used]
-    likelihoods = modulo.bit_likelihoods(tail, cipher.keystream(used), dither.step, noise_variance)
+    tail, noise = (part[dither.symbols - dither.tail :][:used] for part in (signal, variance))
+    likelihoods = modulo.bit_likelihoods(tail, cipher.keystream(used), dither.step, noise)
     by_block = likelihoods.reshape(-1, layout.blocks, 2).swapaxes(0, 1).reshape(layout.blocks, -1)
-    messages = np.packbits(code_for(layout.block_bits).decode(by_block), 1)
+    messages = np.packbits(_code(layout).decode(by_block), 1)
     opened = (cipher.open(block, message.tobytes()) for block, message in enumerate(messages))
     return [np.frombuffer(record, np.uint8) for record in opened if record is not None]
+
+
+def _code(layout: Layout) -> Code:
+    return code_for(layout.block_bits, 2 * layout.block_bits)

@@ -4,7 +4,7 @@ Phases, s and u, are uint32 in units of Δ/2³², so that they wrap exactly.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from covertlink.shared.link.dither import STEP_IN_SIGMAS
 
@@ -29,11 +29,11 @@ def dither(
 
 
 def bit_likelihoods(
-    received: NDArray[np.float32], u: NDArray[np.uint32], step: float, noise_variance: float
+    received: NDArray[np.float32], u: NDArray[np.uint32], step: float, variance: ArrayLike
 ) -> NDArray[np.float32]:
     """(…, 2): log P(bit = 0)/P(bit = 1), for (y − u) mod Δ = s + wrapped Gaussian noise."""
     # The floor keeps the likelihoods finite where the channel is far better than designed.
-    sigma = max(noise_variance**0.5 / step, 0.5 / STEP_IN_SIGMAS)
+    sigma = np.maximum(np.sqrt(variance, dtype=np.float32) / step, 0.5 / STEP_IN_SIGMAS)
     phase = np.mod(received.astype(np.float64) / step - u / _TURN, 1).astype(np.float32)
     density = []
     for level in (0, 0.25, 0.5, 0.75):

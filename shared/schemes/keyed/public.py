@@ -1,30 +1,28 @@
 """The keyed link's public receiver, to which the dither is more noise."""
 
-import numpy as np
-import torch
+from functools import cache
 
-from covertlink.shared.codecs.arrays import decode_chunk, on_grid, rescaled
-from covertlink.shared.codecs.grid import GridCodec
+from covertlink.shared.codecs.registry import CODECS
 from covertlink.shared.link.dither import Dither
+from covertlink.shared.link.equalizer import zero_forced
 from covertlink.shared.link.signal import Received
 from covertlink.shared.media.reading import Frames
+from covertlink.shared.schemes import roles
 from covertlink.shared.weights.store import Weights
 
 
-class PublicReceiver:
+class PublicReceiver(roles.PublicReceiver):
     def __init__(self, weights: Weights) -> None:
-        self.codec = GridCodec.load(weights)
+        super().__init__(weights)
+        self.codec = cache(lambda name: CODECS[name](weights))
+        for name in CODECS.built_in:
+            self.codec(name)
 
-    @torch.inference_mode()
     def decode(self, received: Received) -> Frames:
         header = received.header
-        latent, variance = rescaled(self.codec, received)
+        signal, variance = zero_forced(received.signal, received.noise_variance, received.gains)
         if header.design_snr_db is not None:
             dither = Dither.of(header)
-            added = np.zeros(dither.symbols, np.float32)
-            added[dither.symbols - dither.tail :] = dither.variance * header.scale**2
-            variance = (
-                variance + on_grid(self.codec, added, header.geometry.grid)
-            ) / dither.gain**2
-            latent = latent / dither.gain
-        return decode_chunk(self.codec, latent, variance)
+            variance[dither.symbols - dither.tail :] += dither.variance
+            signal, variance = signal / dither.gain, variance / dither.gain**2
+        return self.codec(header.codec).decode(header, signal, variance)

@@ -1,10 +1,13 @@
-"""SemCovert's public codec: `grid`, fine-tuned beside the hiding model."""
+"""SemCovert's public codecs: `grid` or `wan`, fine-tuned beside the hiding model."""
 
 import torch
 from torch import Tensor, nn
 
 from covertlink.shared.codecs.grid import GatedBlock, GridCodec, GridConfig, zeroed
+from covertlink.shared.codecs.wan import WanCodec, WanConfig
+from covertlink.shared.errors import InputError
 from covertlink.shared.link.geometry import SYMBOLS_PER_BLOCK
+from covertlink.shared.weights.store import Weights
 
 SCREEN_WIDTH = 32
 STRONG, WEAK = 17, 15
@@ -18,6 +21,7 @@ class ScreenedCodec(GridCodec):
     screen learns that from reconstruction error alone; it is never told which chunks hide.
     """
 
+    NAME = "grid"
     WEIGHTS = "semcovert-public"
 
     def __init__(self, config: GridConfig) -> None:
@@ -37,3 +41,31 @@ class ScreenedCodec(GridCodec):
         evidence = self.screen(torch.cat([latent / self.symbol_spread, level], -1))
         clean = torch.sigmoid(-4 * evidence.mean((1, 2), keepdim=True))
         return noise_variance + (self.log_interference - 12 * clean).exp()
+
+
+class PaperCodec(WanCodec):
+    """As in the paper, it has no screen."""
+
+    NAME = "wan"
+
+    def screened(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
+        return noise_variance
+
+
+PublicCodec = ScreenedCodec | PaperCodec
+
+
+def weights_name(codec: str, part: str) -> str:
+    """`part` is "public" or "covert"."""
+    return f"semcovert-{part}" if codec == ScreenedCodec.NAME else f"semcovert-{codec}-{part}"
+
+
+def load_codec(weights: Weights, codec: str) -> PublicCodec:
+    if codec == ScreenedCodec.NAME:
+        return ScreenedCodec.load(weights)
+    if not weights.has(name := weights_name(PaperCodec.NAME, "public")):
+        raise InputError(
+            "No hider has been trained for codec=wan. Make one with `covertlink train semcovert "
+            "--codec wan --preset paper --data UCF101 --out runs`, and use the weights in runs."
+        )
+    return weights.load(name, lambda config: PaperCodec(WanConfig(**config)))

@@ -4,21 +4,17 @@ import torch
 
 from covertlink.shared.codecs.arrays import decode_chunk, rescaled
 from covertlink.shared.link.signal import Received
-from covertlink.shared.schemes.keys import Key
-from covertlink.shared.schemes.roles import Cargo
-from covertlink.shared.schemes.semcovert.codec import ScreenedCodec
+from covertlink.shared.schemes import roles
+from covertlink.shared.schemes.semcovert.codec import load_codec
 from covertlink.shared.schemes.semcovert.networks import CovertNetworks
-from covertlink.shared.weights.store import Weights
 
 
-class CovertReceiver:
-    def __init__(self, weights: Weights, key: Key | None = None) -> None:
-        self.codec = ScreenedCodec.load(weights)
-        self.extractor = CovertNetworks.load(weights).extractor
-
+class CovertReceiver(roles.CovertReceiver):
     @torch.inference_mode()
-    def extract(self, received: Received, announced: bool = False) -> Cargo:
-        found = self.extractor(*rescaled(self.codec, received))
+    def extract(self, received: Received, announced: bool = False) -> roles.Cargo:
+        codec = load_codec(self.weights, received.header.codec)
+        extractor = CovertNetworks.load(self.weights, received.header.codec).extractor
+        found = extractor(*rescaled(codec, received))
         if found.presence <= 0:
             return []
-        return [decode_chunk(self.codec, found.latent, found.noise_variance)]
+        return [decode_chunk(codec, found.latent, found.noise_variance)]

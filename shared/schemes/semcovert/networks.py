@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from covertlink.shared.codecs.grid import Posterior, convolve, zeroed
 from covertlink.shared.link.geometry import SYMBOLS_PER_BLOCK
-from covertlink.shared.schemes.semcovert.codec import STRONG, WEAK
+from covertlink.shared.schemes.semcovert.codec import STRONG, WEAK, weights_name
 from covertlink.shared.weights.store import Weights
 
 KERNELS = (3, 5, 7)
@@ -133,8 +133,6 @@ class SecretSemanticExtractor(nn.Module):
 class CovertNetworks(nn.Module):
     """What Alice and Bob have and Willie does not."""
 
-    WEIGHTS = "semcovert-covert"
-
     def __init__(self, config: HidingConfig) -> None:
         super().__init__()
         self.config = config
@@ -142,5 +140,7 @@ class CovertNetworks(nn.Module):
         self.extractor = SecretSemanticExtractor(config)
 
     @classmethod
-    def load(cls, weights: Weights) -> "CovertNetworks":
-        return weights.load(cls.WEIGHTS, lambda config: cls(HidingConfig(**config)))
+    def load(cls, weights: Weights, codec: str) -> "CovertNetworks":
+        return weights.load(
+            weights_name(codec, "covert"), lambda config: cls(HidingConfig(**config))
+        )

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from covertlink.shared.link.channel import awgn
 from covertlink.shared.metrics.scenes import VOID
 from covertlink.shared.schemes.dualpath.covert import DepthDecoder
 from covertlink.shared.schemes.dualpath.encoder import EXPLICIT, STEGO, Encoder
@@ -12,7 +11,8 @@ from covertlink.shared.schemes.dualpath.public import SegmentationDecoder
 from covertlink.shared.training.dualpath.batches import Batch
 from covertlink.shared.training.dualpath.recipes import DualPathRecipe, WarmUp
 from covertlink.shared.training.dualpath.scenes import Scenes
-from covertlink.shared.training.precision import mixed_precision
+from covertlink.shared.training.noise import awgn
+from covertlink.shared.weights.precision import mixed_precision
 
 CONTRASTIVE_TEMPERATURE = 0.5
 

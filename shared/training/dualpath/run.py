@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.schemes.dualpath.encoder import Encoder
+from covertlink.shared.training import ranks
 from covertlink.shared.training.dualpath.objective import System
 from covertlink.shared.training.dualpath.pictures import draw_difference, draw_policy
 from covertlink.shared.training.dualpath.recipes import DualPathRecipe
@@ -27,6 +28,8 @@ def train_dualpath(
     trainer = Trainer(recipe, scenes, run.out / "work", run.device, run.progress)
     judged = load_scenes(run.val, "val", scenes.classes) if run.val else trainer.held_out
     system = trainer.train()
+    if not ranks.LEADS:
+        return {}
     card = Card(config={}, data=[scenes.description], command=run.command)
     _store(run, system, card)
 

@@ -13,9 +13,9 @@ from torch import Tensor
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.geometry import SCENE
-from covertlink.shared.media.folders import described
+from covertlink.shared.media.folders import IMAGE_SUFFIXES, described, find_media
 from covertlink.shared.media.maps import resized
-from covertlink.shared.media.reading import IMAGE_SUFFIXES, Frames, find_media, open_video
+from covertlink.shared.media.reading import Frames, open_video
 from covertlink.shared.metrics.scenes import VOID
 
 NYUV2_CLASSES = (

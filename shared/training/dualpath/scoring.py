@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from covertlink.shared.errors import InputError
-from covertlink.shared.link.channel import AwgnChannel
+from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.geometry import SCENE, Geometry
-from covertlink.shared.link.signal import Header, Received
+from covertlink.shared.link.signal import Header, Received, Sent
 from covertlink.shared.metrics.scenes import DepthScore, SegmentationScore
 from covertlink.shared.schemes.dualpath.covert import CovertReceiver
 from covertlink.shared.schemes.dualpath.encoder import EXPLICIT, STEGO, Encoder, as_input
@@ -58,9 +58,9 @@ class Encoded:
         _, height, width, _ = self.scenes.images.shape
         geometry = Geometry(width, height, 1, Fraction(25), SCENE)
         header = Header("scoring", 0, geometry, "dualpath", "resnet34", scale=1.0)
-        channel = AwgnChannel(snr_db, seed)
+        channel = Channel(snr_db, seed)
         for signal in signals.flatten(1).numpy():
-            yield Received(header, channel(signal), channel.noise_variance)
+            yield channel.carry(Sent(header, signal, None))
 
     def similarity(self) -> dict[str, float]:
         """The paper's two heuristics. The proxy is 1 − L_CTS, on random batches of its size."""

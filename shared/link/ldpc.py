@@ -1,4 +1,4 @@
-"""Sionna's rate-½ 5G LDPC code, with a decoder that is fast enough for real time on a CPU."""
+"""Sionna's 5G LDPC code, with a decoder that is fast enough for real time on a CPU."""
 
 from functools import lru_cache
 
@@ -15,15 +15,15 @@ _ALMOST_ONE = 1 - 1e-6
 
 
 class Code:
-    """`bits` message bits to twice as many coded bits."""
+    """`bits` message bits to `coded` bits."""
 
-    def __init__(self, bits: int) -> None:
-        self.encoder = LDPC5GEncoder(bits, 2 * bits, device="cpu", check_input=False)
+    def __init__(self, bits: int, coded: int) -> None:
+        self.encoder = LDPC5GEncoder(bits, coded, device="cpu", check_input=False)
         self.bits, lifting = bits, self.encoder.z
         # TS 38.212 sends neither the first 2Z message bits nor the zeros that fill the message up.
         self._filler = slice(bits, self.encoder.k_ldpc)
         unfilled = np.delete(np.arange(self.encoder.n_ldpc), self._filler)
-        self._sent = unfilled[2 * lifting :][: 2 * bits]
+        self._sent = unfilled[2 * lifting :][:coded]
         # A layer is Z checks that share no bit. One that checks an unsent parity bit tells nothing.
         checks = self.encoder.pcm
         layers = (checks[row : row + lifting] for row in range(0, checks.shape[0], lifting))
@@ -33,12 +33,12 @@ class Code:
         self._layers = [edge for edge in edges if edge.max(0).min() <= self._sent[-1]]
 
     def encode(self, messages: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """(blocks, bits) to (blocks, 2·bits)."""
+        """(blocks, bits) to (blocks, coded)."""
         coded: torch.Tensor = self.encoder(torch.from_numpy(messages).float())
         return coded.byte().numpy()
 
     def decode(self, likelihoods: NDArray[np.float32]) -> NDArray[np.uint8]:
-        """(blocks, 2·bits) log P(0)/P(1) to the likeliest (blocks, bits) messages.
+        """(blocks, coded) log P(0)/P(1) to the likeliest (blocks, bits) messages.
 
         Layered sum-product. A codeword leaves the batch when its checks hold or stop improving.
         """
@@ -72,5 +72,5 @@ class Code:
 
 
 @lru_cache(maxsize=16)
-def code_for(bits: int) -> Code:
-    return Code(bits)
+def code_for(bits: int, coded: int) -> Code:
+    return Code(bits, coded)

@@ -1,0 +1,96 @@
+"""Who gets in. It all happens before a request's body is read."""
+
+import base64
+import binascii
+import hmac
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from fastapi import HTTPException
+from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from covertlink.services.config import Config
+from covertlink.shared.errors import InputError
+
+HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+PAGES = ("/", "/docs")
+"""A link on another site may lead to these."""
+
+
+def check_exposure(config: Config) -> None:
+    names = [*config.allowed_names, *([] if config.published_on_loopback else [config.host])]
+    if not config.token and (others := [name for name in names if not _is_loopback(name)]):
+        raise InputError(
+            f"Serving {others[0]} lets other machines in: set COVERTLINK_TOKEN to a random text "
+            "of 16 characters or more."
+        )
+
+
+class Guard:
+    """`admissions` are checks that there is room, by the path that is posted to."""
+
+    def __init__(
+        self, app: ASGIApp, token: str | None, admissions: Mapping[str, Callable[[], None]]
+    ) -> None:
+        self.app, self.token, self.admissions = app, token, admissions
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        app = self.app
+        if scope["type"] == "http":
+            try:
+                self._check(scope["method"], scope["path"], Headers(scope=scope))
+            except HTTPException as error:
+                app = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+        await app(scope, receive, send_with_headers)
+
+    def _check(self, method: str, path: str, headers: Headers) -> None:
+        # A page elsewhere can make a browser post a form or load a video. The browser says so.
+        linked = method == "GET" and path in PAGES and headers.get("sec-fetch-dest") == "document"
+        foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not linked
+        if foreign or not _is_own(headers.get("origin"), headers.get("host")):
+            raise HTTPException(403, "Pages from other origins may not use this gateway.")
+        if self.token and path != "/healthz":
+            offered = _offered(headers.get("authorization", ""))
+            if not hmac.compare_digest(offered, self.token.encode()):
+                raise HTTPException(
+                    401,
+                    "This gateway needs its token: set COVERTLINK_TOKEN, or send it as a Bearer.",
+                    {"WWW-Authenticate": 'Basic realm="CovertLink: the token is the password"'},
+                )
+        if method == "POST" and path in self.admissions:
+            self.admissions[path]()
+
+
+def _is_own(origin: str | None, host: str | None) -> bool:
+    with suppress(ValueError):
+        return origin is None or urlsplit(origin).netloc == host
+    return False
+
+
+def _offered(authorization: str) -> bytes:
+    """Browsers use Basic, since they then send it with videos and event streams too."""
+    kind, _, credentials = authorization.encode("latin-1").partition(b" ")
+    if kind.lower() == b"basic":
+        with suppress(binascii.Error):
+            return base64.b64decode(credentials).partition(b":")[2]
+    return credentials if kind.lower() == b"bearer" else b""
+
+
+def _is_loopback(name: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(name.strip("[]")).is_loopback
+    return name == "localhost"

@@ -1,0 +1,1 @@
+"""Live sessions: the same link, on a clock, until it is ended."""

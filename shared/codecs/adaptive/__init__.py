@@ -1,0 +1,1 @@
+"""The `adaptive` codec: symbols go where the content needs them."""

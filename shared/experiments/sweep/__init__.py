@@ -1,0 +1,1 @@
+"""Sweeps over clips, with baselines, attacks and a report."""

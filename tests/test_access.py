@@ -1,0 +1,120 @@
+import datetime
+import os
+import subprocess
+from ipaddress import ip_address
+
+import httpx
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from covertlink.services.client import Client
+from covertlink.services.probe import fault_of
+from covertlink.services.stack import free_ports
+from covertlink.shared.errors import InputError
+from covertlink.shared.rpc.tls import Tls
+from support import COVERTLINK, covertlink, own_gateway, until
+
+TOKEN = "a-token-for-the-tests"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"origin": "http://elsewhere.test"},
+        {"origin": "null"},
+        {"origin": "http://["},
+        {"sec-fetch-site": "cross-site"},
+        {"sec-fetch-site": "same-site", "sec-fetch-dest": "video"},
+        {"host": "rebound.test"},
+    ],
+)
+def test_a_page_elsewhere_does_not_get_in(http, headers):
+    for path in ("/", "/v1/transmissions", "/metrics", "/console/main.js", "/openapi.json"):
+        assert http.get(path, headers=headers).status_code in (400, 403)
+    assert http.post("/v1/sessions", headers=headers).status_code in (400, 403)
+
+
+def test_a_link_from_elsewhere_opens_the_console_which_cannot_be_framed(http):
+    response = http.get("/", headers={"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"})
+    assert "frame-ancestors 'none'" in response.headers["content-security-policy"]
+
+
+@pytest.mark.parametrize("setting", [{"HOST": "0.0.0.0"}, {"ALLOWED_HOSTS": "localhost,lab.test"}])
+def test_serving_other_hosts_needs_a_token(tmp_path, setting):
+    env = os.environ | {
+        f"COVERTLINK_{k}": v for k, v in (setting | {"DATA_DIR": str(tmp_path)}).items()
+    }
+    done = covertlink("serve", "gateway", env=env)
+    assert done.returncode == 1 and "COVERTLINK_TOKEN" in done.stderr
+
+
+def test_the_token_guards_every_route_but_the_health_check(stack, tmp_path, cover, browser):
+    with (
+        own_gateway(stack, tmp_path, token=TOKEN) as (url, _),
+        httpx.Client(base_url=url, trust_env=False) as http,
+    ):
+        paths = http.get("/openapi.json", auth=("anyone", TOKEN)).json()["paths"]
+        paths |= {path: ["get"] for path in ("/", "/docs", "/openapi.json", "/console/main.js")}
+        for path, method in ((path, method) for path in paths for method in paths[path]):
+            for headers in ({}, {"authorization": "Bearer wrong"}, {"authorization": "Basic ="}):
+                status = http.request(method, path, headers=headers).status_code
+                assert status == (200 if path == "/healthz" else 401)
+        with Client(url) as stranger, pytest.raises(InputError, match="token"):
+            stranger.submit(cover)
+        with Client(url, TOKEN) as client:
+            assert client.send(cover).status == "done"
+        with browser.new_context(http_credentials={"username": "", "password": TOKEN}) as context:
+            (page := context.new_page()).goto(url)
+            page.wait_for_selector("[name=scheme][value=keyed]", state="attached")
+            page.click("#toggle")
+            page.wait_for_selector("#cover-db:has-text('dB')")
+
+
+def test_secrets_are_their_owners_alone_and_deleting_erases_them(stack, client, cover, tmp_path):
+    marker = os.urandom(20).hex()
+    (payload := tmp_path / f"{marker}.txt").write_text(marker)
+    view = client.send(cover, payload=payload)
+    client.save(view, tmp_path)
+
+    def kept():
+        return [
+            path
+            for path in stack.data_dir.rglob("*")
+            if path.is_file() and "detectors" not in path.parts
+        ]
+
+    assert any(marker.encode() in path.read_bytes() for path in kept())
+    for path in [*kept(), tmp_path / "bob_payload.bin", tmp_path / "result.json"]:
+        assert path.stat().st_mode & 0o077 == 0, path
+    client.delete(view.id)
+    assert not any(marker.encode() in path.read_bytes() for path in kept())
+
+
+def self_signed():
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=link")
+    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    names = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+    pem = serialization.Encoding.PEM
+    certificate = builder.add_extension(names, False).sign(key, hashes.SHA256()).public_bytes(pem)
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return Tls(certificate, certificate, private)
+
+
+def test_with_tls_only_a_certified_peer_gets_in(tmp_path):
+    ours, theirs, port = self_signed(), self_signed(), free_ports()["channel"]
+    env = os.environ | {"COVERTLINK_PORT": str(port)}
+    for name, data in vars(ours).items():
+        (tmp_path / name).write_bytes(data)
+        env[f"COVERTLINK_TLS_{name.upper()}"] = str(tmp_path / name)
+    with subprocess.Popen([*COVERTLINK, "serve", "channel"], env=env) as process:
+        try:
+            until(lambda: covertlink("check", "channel", env=env).returncode == 0)
+            assert fault_of("channel", port)
+            assert fault_of("channel", port, Tls(ours.authority, theirs.certificate, theirs.key))
+        finally:
+            process.terminate()
