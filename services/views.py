@@ -2,15 +2,12 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field
 
 from covertlink.shared.detectors import cards
-from covertlink.shared.detectors.registry import members_of
 from covertlink.shared.experiments.results import Documented, Metrics, Opinion, Swatch
 from covertlink.shared.experiments.settings import Choices
-from covertlink.shared.link.channel import CHANNELS
 from covertlink.shared.schemes.courier import Delivery
-from covertlink.shared.schemes.registry import SCHEMES
 
 
 class Accepted(Documented):
@@ -79,22 +76,6 @@ class TrainingSettings(Documented):
     chunks: int = Field(800, ge=200, le=20_000)
     """How much traffic to send: three fifths to train on, one to calibrate and one to test."""
     seed: int | None = Field(None, ge=0, lt=2**63)
-
-    @field_validator("scheme")
-    @classmethod
-    def _known(cls, scheme: str) -> str:
-        return SCHEMES.checked(scheme)
-
-    @field_validator("channel")
-    @classmethod
-    def _known_channel(cls, channel: str) -> str:
-        return CHANNELS.checked(channel)
-
-    @field_validator("detector")
-    @classmethod
-    def _known_kind(cls, kind: str) -> str:
-        members_of(kind)
-        return kind
 
 
 class TrainingView(JobView):

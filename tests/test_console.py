@@ -22,7 +22,7 @@ MEAN_COLOUR = """name => {
 @pytest.fixture
 def console(page, stack, http):
     page.goto(stack.url)
-    expect(page.get_by_label("keyed")).to_be_attached()
+    expect(page.get_by_role("radio", name="keyed")).to_be_attached()
     yield page
     page.goto("about:blank")
     until(lambda: http.get("/v1/sessions").json() == [], 45)
@@ -41,7 +41,7 @@ def test_one_key_starts_a_session_and_the_controls_steer_it(console):
     until(lambda: cover_db() < 26)
 
     console.locator("#live-form").get_by_label("Bob's SNR").fill("25")
-    console.get_by_label("semcovert").press("ArrowRight")
+    console.get_by_role("radio", name="semcovert").press("ArrowRight")
     expect(console.locator("#assumes")).to_contain_text("everyone dithers")
     expect(console.locator("#verdict")).to_have_text("Willie does no better than guessing")
 

@@ -7,6 +7,7 @@ import subprocess
 import time
 from http.client import HTTPConnection
 
+import httpx
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -85,6 +86,13 @@ def test_a_full_queue_and_a_large_upload_are_refused_unread(stack, tmp_path, lon
 
         response = promise(21 << 20)
         assert response.status == 413 and b"20,971,520 bytes" in response.read()
+        chunked = httpx.post(
+            f"{url}/v1/capacity",
+            content=iter([bytes(1 << 20)] * 21),
+            headers={"content-type": "application/x-www-form-urlencoded"},
+            trust_env=False,
+        )
+        assert chunked.is_client_error
         id = client.submit(long_clip)
         assert promise(1000).status == 429
         client.delete(id)

@@ -65,8 +65,8 @@ def test_bt709_colours_are_kept(tmp_path, height, tag):
 def test_interlaced_video_is_not_combed(tmp_path):
     moving = np.stack([np.roll(footage(1)[0], 8 * step, 1) for step in range(12)])
     woven = moving[::2].copy()
-    woven[:, 1::2] = moving[1::2, 1::2]
-    options = {"flags": "+ildct+ilme", "x264-params": "tff=1", "crf": "8"}
+    woven[:, ::2] = moving[1::2, ::2]
+    options = {"flags": "+ildct+ilme", "x264-params": "bff=1", "crf": "8"}
     shown = frames_of(encoded(tmp_path / "a.ts", woven, "libx264", options=options))
     assert psnr_db(shown, moving[::2]) > psnr_db(woven, moving[::2]) + 6
 

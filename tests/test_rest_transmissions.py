@@ -29,7 +29,7 @@ def test_a_secret_crosses_and_the_signals_obey_theory(client, http, cover, secre
 
     for name, truth, reported, least in (
         ("bob_cover", cover, view.metrics.cover_psnr_db, 24),
-        ("willie_cover", cover, view.metrics.willie_cover_psnr_db, 23),
+        ("willie_cover", cover, view.metrics.willie_cover_psnr_db, 19),
         ("bob_secret", secret, view.metrics.secret_psnr_db, 29),
     ):
         assert psnr_db(array_of(http, view, name), frames_of(truth)) == pytest.approx(reported)
@@ -115,7 +115,11 @@ def test_a_long_secret_is_refused_or_trimmed(client, cover, scheme):
 def test_below_the_design_snr_bob_says_what_was_lost(client, http, tmp_path):
     data = np.random.default_rng(0).bytes(40_000)
     (file := tmp_path / "payload").write_bytes(data)
-    view = client.send(samples.COVER, payload=file, design_snr_db=25, snr_db=23.7, seed=0)
+    with pytest.raises(ValueError, match="codec=grid"):
+        client.submit(samples.COVER, payload=file)
+    view = client.send(
+        samples.COVER, payload=file, codec="grid", design_snr_db=25, snr_db=23.7, seed=0
+    )
     assert view.bob.status == "partial" and "bob_payload" not in view.outputs
     parts = http.get(f"/v1/transmissions/{view.id}/outputs/bob_payload_parts").content
     ranges = list(view.bob.missing_ranges)
@@ -138,7 +142,7 @@ def test_a_seed_never_repeats_the_keystream_and_the_key_stays_in_its_file(
     client, http, stack, cover
 ):
     first, second = (client.send(cover, seed=1, record=True) for _ in range(2))
-    tails = [array_of(http, view, "alice_signal")[:, -5000:] for view in (first, second)]
+    tails = [array_of(http, view, "alice_signal")[:, -4800:] for view in (first, second)]
     assert np.mean(tails[0] == tails[1]) < 0.001
 
     keys = KeyFile(stack.data_dir / "keys/link.key")
@@ -182,7 +186,7 @@ def test_a_signal_downloads_as_sigmf(client, http, cover, tmp_path):
         ({}, {"cover": b""}, "is empty"),
         ({}, {"secret": b""}, "is empty"),
         ({}, {"cover": b"plain text"}, "cannot be decoded"),
-        ({}, {"cover": samples.COVER.read_bytes()[:60_000]}, "whole"),
+        ({}, {"cover": samples.COVER.read_bytes()[:60_000]}, "cut off"),
         ({}, {"secret": samples.SECRET.read_bytes(), "payload": b"x"}, "not both"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -10,13 +11,14 @@ from covertlink.shared.errors import InputError
 from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.media import samples
-from covertlink.shared.media.reading import Video
+from covertlink.shared.media.reading import open_video
 from covertlink.shared.schemes.courier import Consignment
 from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.schemes.semcovert.networks import CovertNetworks, TemporalAttention
 from covertlink.shared.training.semcovert import PRESETS
 from support import footage, header_for, psnr_db, write_clip
 
+SECRET = open_video(samples.SECRET)
 SEMCOVERT = SCHEMES["semcovert"]
 
 
@@ -77,7 +79,7 @@ def test_willies_picture_does_not_depend_on_the_secret(simulation):
 
 @given(st.integers(1, 400), st.integers(1, 400), st.integers(1, 100))
 def test_a_refusal_names_the_shortest_cover_that_works(cover_frames, secret_frames, percent):
-    secret = Video(samples.SECRET, 8, 8, Fraction(25), secret_frames / 25, np.zeros(1))
+    secret = replace(SECRET, width=8, height=8, duration_s=secret_frames / 25)
 
     def refusal(frames):
         cover = Geometry(8, 8, frames, Fraction(25))

@@ -1,18 +1,15 @@
 """Small by default. `pytest tests/test_stress.py --full -s` runs them at full size."""
 
 import random
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-import httpx
-import pytest
-import schemathesis
-from hypothesis import HealthCheck, settings
 from PIL import Image
-from schemathesis.checks import not_a_server_error
-from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from covertlink.services.client import Client, GatewayError
 from covertlink.services.stack import Stack
@@ -151,18 +148,11 @@ def test_damaged_uploads_are_refused_or_sent(stack, client, http, tmp_path, full
     assert outcomes["refused"] and outcomes["done"] and http.get("/healthz").is_success
 
 
-@pytest.fixture(scope="module")
-def api(stack, tmp_path_factory):
-    with own_gateway(stack, tmp_path_factory.mktemp("api"), max_queued=1, max_sessions=1) as (
-        url,
-        _,
-    ):
-        yield schemathesis.openapi.from_url(f"{url}/openapi.json")
-
-
-@schemathesis.pytest.from_fixture("api").parametrize()
-@settings(max_examples=15, suppress_health_check=list(HealthCheck))
-def test_the_api_keeps_to_its_schema(case):
-    response = case.call_and_validate(checks=[not_a_server_error, response_schema_conformance])
-    if response.status_code in (201, 202):
-        httpx.delete(f"{response.request.url}/{response.json()['id']}", trust_env=False)
+def test_schemathesis_finds_no_fault(stack, tmp_path, full):
+    with own_gateway(stack, tmp_path, max_queued=1, abandon_s=0.5) as (url, _):
+        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
+        command += ["--checks", "not_a_server_error,response_schema_conformance", "--seed", "0"]
+        command += ["--phases", "coverage,fuzzing", "--max-examples", "200" if full else "10"]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=900)
+    print(done.stdout[-600:])
+    assert done.returncode == 0, done.stdout

@@ -1,8 +1,10 @@
 """Commands that run and look after the services."""
 
+import ctypes
 import importlib
 import logging
 import os
+import platform
 import signal
 import sys
 import threading
@@ -52,6 +54,7 @@ def serve(role: Role, attached: Annotated[bool, typer.Option(hidden=True)] = Fal
     from covertlink.services.config import Config
     from covertlink.shared.rpc import tracing
 
+    _keep_freed_memory()
     config, handler = Config(), logging.StreamHandler()
     handler.addFilter(tracing.stamp)
     logging.basicConfig(
@@ -87,6 +90,14 @@ def replace(
         typer.confirm(f"Destroy the key in {path}?", abort=True)
     KeyFile(path).replace()
     print(f"There is a new key in {path}")
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each chunk's arrays back to the system, and fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arenas = -1, -3, -8
+        for setting in ((trim_threshold, 128 << 20), (mmap_threshold, 16 << 20), (arenas, 2)):
+            ctypes.CDLL(None).mallopt(*setting)
 
 
 def _stop_with_parent() -> None:

@@ -39,9 +39,10 @@ class Guard:
     """`admissions` are checks that there is room, by the path that is posted to."""
 
     def __init__(
-        self, app: ASGIApp, token: str | None, admissions: Mapping[str, Callable[[], None]]
+        self, app: ASGIApp, config: Config, admissions: Mapping[str, Callable[[], None]]
     ) -> None:
-        self.app, self.token, self.admissions = app, token, admissions
+        self.app, self.config, self.admissions = app, config, admissions
+        self.token = config.token.get_secret_value() if config.token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -49,13 +50,23 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        app = self.app
+        async def receive_within_limit() -> Message:
+            nonlocal size
+            message = await receive()
+            self._check_size(size := size + len(message.get("body", b"")))
+            return message
+
+        app, size = self.app, 0
         if scope["type"] == "http":
             try:
                 self._check(scope["method"], scope["path"], Headers(scope=scope))
             except HTTPException as error:
                 app = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
-        await app(scope, receive, send_with_headers)
+        await app(scope, receive_within_limit, send_with_headers)
+
+    def _check_size(self, size: int) -> None:
+        if size > (most := self.config.max_upload_bytes):
+            raise HTTPException(413, f"A request may have {most:,} bytes: send a smaller file.")
 
     def _check(self, method: str, path: str, headers: Headers) -> None:
         # A page elsewhere can make a browser post a form or load a video. The browser says so.
@@ -71,6 +82,7 @@ class Guard:
                     "This gateway needs its token: set COVERTLINK_TOKEN, or send it as a Bearer.",
                     {"WWW-Authenticate": 'Basic realm="CovertLink: the token is the password"'},
                 )
+        self._check_size(int(headers.get("content-length", 0)))
         if method == "POST" and path in self.admissions:
             self.admissions[path]()
 

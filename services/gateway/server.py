@@ -38,10 +38,7 @@ def _refuse(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"detail": NO_SPACE}, 507)
     match error:
         case HTTPException():
-            most = request.app.state.gateway.config.max_upload_bytes
-            too_large = error.status_code == 413 and "/frames/" not in request.url.path
-            detail = f"A request may have {most:,} bytes at most." if too_large else error.detail
-            return JSONResponse({"detail": detail}, error.status_code, error.headers)
+            return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
         case RequestValidationError() | ValidationError():
             return JSONResponse({"detail": explained(error.errors())}, 422)
         case InputError() | PeerRefusal():
@@ -65,13 +62,12 @@ def create_app(state: State) -> FastAPI:
         title="CovertLink",
         version=version("covertlink"),
         lifespan=lifespan,
-        max_body_size=config.max_upload_bytes,
         responses={"4XX": {"model": Problem}},
     )
     app.state.gateway = state
     app.add_middleware(
         Guard,
-        token=config.token.get_secret_value() if config.token else None,
+        config=config,
         admissions={
             "/v1/transmissions": state.transmissions.check_room,
             "/v1/willie/train": state.trainings.check_room,

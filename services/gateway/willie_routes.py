@@ -13,6 +13,9 @@ from covertlink.services.gateway.teaching import CLIP_NAMES, traffic_for
 from covertlink.services.gateway.uploads import Multipart, is_given, keep_video
 from covertlink.services.views import Accepted, TrainingSettings, TrainingView
 from covertlink.shared.detectors.cards import DetectorCard
+from covertlink.shared.detectors.registry import members_of
+from covertlink.shared.link.channel import CHANNELS
+from covertlink.shared.schemes.registry import SCHEMES
 
 router = APIRouter(prefix="/v1/willie", tags=["willie"])
 
@@ -43,6 +46,9 @@ def list_detectors(gateway: Gateway) -> list[DetectorCard]:
 @router.post("/train", status_code=202)
 def submit_training(form: Annotated[TrainingForm, Multipart], gateway: Gateway) -> Accepted:
     settings = TrainingSettings(**form.model_dump(exclude={"clips"}))
+    SCHEMES.checked(settings.scheme)
+    CHANNELS.checked(settings.channel)
+    members_of(settings.detector)
     settings.name = settings.name or f"{settings.detector}-{secrets.token_hex(3)}"
     settings.seed = secrets.randbits(31) if settings.seed is None else settings.seed
     waiting = [

@@ -1,5 +1,6 @@
 """Opens a video file, and finds when its frames show."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -13,6 +14,7 @@ from av.container import InputContainer
 from covertlink.shared.errors import InputError
 from covertlink.shared.media import limits
 
+GIF_TRAILER = b"\0;"
 STILL_FPS = Fraction(25)
 CUT_OFF = "is cut off: copy or download it again."
 
@@ -29,7 +31,7 @@ _STATE_THEIR_LENGTH = ("mov", "matroska", "avi")
 @contextmanager
 def video_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     with (
-        path.open("rb") as file,
+        os.fdopen(os.open(path, os.O_RDONLY), "rb") as file,  # Nameless, or its suffix would count.
         av.open(file, "r", container_options=_CONTAINER_OPTIONS, metadata_errors="replace") as box,
     ):
         cover_art = av.stream.Disposition.attached_pic
@@ -68,7 +70,7 @@ def stored_times(path: Path) -> list[float | None]:
         sealed = box.format.name.startswith(_STATE_THEIR_LENGTH)
         limits.check_duration(stated_s)
         times: list[float | None] = []
-        end_s, count = 0.0, 0
+        end_s, count, end = 0.0, 0, 0
         for packet in box.demux():
             unit = float(packet.time_base or 0)
             at = None if packet.pts is None else packet.pts * unit
@@ -77,10 +79,15 @@ def stored_times(path: Path) -> list[float | None]:
                 if sealed and packet.is_corrupt:
                     raise InputError(CUT_OFF)
                 count = max(count + 1, (packet.dts or 0) + 1 if box.format.name == "avi" else 0)
+                end = (packet.pos or 0) + packet.size
                 times += [] if packet.is_discard else [at]
                 limits.check_duration(len(times) * min(period_s, 1))
         if box.format.name == "matroska,webm":
             missing = stated_s > end_s + max(0.25, 2 * period_s)
+        elif box.format.name == "yuv4mpegpipe":
+            missing = path.stat().st_size > end + len(b"FRAME\n")
+        elif box.format.name == "gif":
+            missing = GIF_TRAILER not in np.memmap(path, mode="r")[-256:].tobytes()
         else:
             missing = sealed and count < 0.9 * stream.frames - 1 and stated_s > end_s - period_s
         if missing:

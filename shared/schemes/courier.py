@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from covertlink.shared.errors import InputError
+from covertlink.shared.link.dither import NARROWER_SHARES
 from covertlink.shared.link.geometry import Geometry, layout_of
 from covertlink.shared.media.outputs import Outputs
 from covertlink.shared.media.reading import Frames, Video
@@ -45,6 +46,8 @@ class Consignment:
         frames = (math.ceil(chunks / self._ratio) - 1) * self.cover.layout.frames + 1
         mends = ["send a longer cover"]
         mends += ["raise capacity_ratio"] if self.capacity_ratio < 1 else []
+        roomier = self.codec in NARROWER_SHARES and self.design_snr_db is not None
+        mends += ["set codec=grid, which leaves half as much room again"] if roomier else []
         mends += ["set trim_secret"] if trimming_helps and self.usable_chunks else []
         return InputError(
             f"The secret does not fit. It needs a cover of at least {frames} frames "

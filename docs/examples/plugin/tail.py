@@ -23,7 +23,7 @@ class Sender(roles.Sender):
         return signal * scale
 
     def hide(self, header, encoded, cargo):
-        latent, tail = encoded.copy(), len(encoded) // 4
+        latent, tail = encoded.copy(), len(encoded) // 2
         if cargo:
             latent[-tail:] = GAIN * self.encode(header, cargo[0])[:tail]
         scale = float(np.sqrt(np.mean(latent**2)))
@@ -33,7 +33,7 @@ class Sender(roles.Sender):
 class PublicReceiver(roles.PublicReceiver):
     def decode(self, received):
         signal, variance = zero_forced(received.signal, received.noise_variance, received.gains)
-        variance[-len(signal) // 4 :] = 30  # The tail is not to be trusted.
+        variance[-len(signal) // 2 :] = 30  # The tail is not to be trusted.
         return CODECS["grid"](self.weights).decode(received.header, signal, variance)
 
 
@@ -42,9 +42,9 @@ class CovertReceiver(roles.CovertReceiver):
         if not announced:
             return []
         signal, variance = zero_forced(received.signal, received.noise_variance, received.gains)
-        tail = len(signal) // 4
-        signal = np.pad(signal[-tail:] / GAIN, (0, 3 * tail))
-        variance = np.pad(variance[-tail:] / GAIN**2, (0, 3 * tail), constant_values=30)
+        tail = len(signal) // 2
+        signal = np.pad(signal[-tail:] / GAIN, (0, tail))
+        variance = np.pad(variance[-tail:] / GAIN**2, (0, tail), constant_values=30)
         return [CODECS["grid"](self.weights).decode(received.header, signal, variance)]
 
 

@@ -31,7 +31,8 @@ class LiveLink:
     ) -> None:
         self.peers, self.ledger, scheme = peers, Ledger(header.geometry.chunk_s), header.scheme
         self.models = cache(lambda codec: peers.offer(scheme, codec).models[scheme])
-        key_id = peers.offer(scheme, header.codec).key_id if SCHEMES[scheme].uses_key else ""
+        alice = peers.offer(scheme, header.codec)
+        key_id = alice.key_id if SCHEMES[scheme].uses_key else ""
         self._snrs_db, self._ordered, self._answered = [tap.snr_db for tap in taps], 0, 0
 
         wanted = channel_pb2.OpenRequest(taps=map(tap_message, taps), live=True)
