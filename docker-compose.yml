@@ -86,7 +86,7 @@ services:
       COVERTLINK_PORT: "8000"
       # True only while `ports` below names 127.0.0.1. Otherwise remove it, and set a token.
       COVERTLINK_PUBLISHED_ON_LOOPBACK: "true"
-      COVERTLINK_TOKEN: ${COVERTLINK_TOKEN:-}
+      COVERTLINK_TOKEN: "${COVERTLINK_TOKEN:-}"
       COVERTLINK_DATA_DIR: /data
       COVERTLINK_ALICE_ADDRESS: alice:50051
       COVERTLINK_BOB_ADDRESS: bob:50053

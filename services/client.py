@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -122,7 +122,7 @@ class Client:
         """`image` is a JPEG or a PNG."""
         self._request("POST", f"/v1/sessions/{id}/frames/{role}", content=image)
 
-    def events(self, id: str, pictures: bool = False) -> Iterator[ChunkEvent]:
+    def events(self, id: str, pictures: bool = False) -> Generator[ChunkEvent, None, None]:
         """Until the session ends."""
         route, query = f"/v1/sessions/{id}/events", {"pictures": pictures}
         with self._reaching(), closing(self._request("GET", route, True, params=query)) as response:

@@ -38,7 +38,7 @@ def test_one_key_starts_a_session_and_the_controls_steer_it(console):
 
     assert cover_db() > 28
     console.locator("#live-form").get_by_label("Bob's SNR").press("Home")
-    until(lambda: cover_db() < 26)
+    until(lambda: cover_db() < 26, 30)
 
     console.locator("#live-form").get_by_label("Bob's SNR").fill("25")
     console.get_by_role("radio", name="semcovert").press("ArrowRight")

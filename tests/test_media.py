@@ -1,7 +1,12 @@
+import os
+import sys
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 import av
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -100,3 +105,16 @@ def test_compression_uses_the_budget_and_a_cut_stream_gives_only_right_frames():
         assert all(np.array_equal(*pair) for pair in zip(start, whole, strict=False))
         lengths.add(len(start))
     assert len(lengths) > 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_compressing_never_runs_at_real_time_priority():
+    policies = set()
+
+    def look():
+        for thread in psutil.Process().threads():
+            with suppress(ProcessLookupError):
+                policies.add(os.sched_getscheduler(thread.id))
+
+    av1.compress_to_fit(replace(open_video(samples.SECRET), duration_s=0.2, pulse=look), 3000)
+    assert policies and os.SCHED_FIFO not in policies

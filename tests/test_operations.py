@@ -126,3 +126,12 @@ def test_up_restarts_the_gateway_whose_job_then_finishes_and_leaves_nothing_behi
     for pid in services:
         with pytest.raises(ProcessLookupError):
             os.kill(pid, 0)
+
+
+def test_bench_times_every_interface_beside_x264(tmp_path):
+    words = ["bench", "--scheme", "semcovert", "--height", 240, "--seconds", 0.4, "--no-paper"]
+    done = covertlink(*words, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    start, *rows = json.loads((tmp_path / "bench.json").read_text())["rows"]
+    assert [row.get("interface") for row in rows] == [None, "rest", "command", "python", "live"]
+    assert start["up_s"] > 0 and all(row["fps"] > 0 for row in rows)

@@ -151,7 +151,7 @@ def test_a_photo_follows_its_exif_orientation(tmp_path, orientation):
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv", "webm", "avi", "y4m", "gif", "jpg", "png"])
-@pytest.mark.parametrize("share", [0.3, 0.8])
+@pytest.mark.parametrize("share", [0.3, 0.98])
 def test_a_cut_off_file_is_refused(tmp_path, suffix, share):
     path = tmp_path / f"a.{suffix}"
     if suffix in ("gif", "jpg", "png"):

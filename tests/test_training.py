@@ -9,8 +9,9 @@ from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.media import samples
 from covertlink.shared.training import codec, loop, losses, semcovert
 from covertlink.shared.training.crops import Crops
+from covertlink.shared.training.growth import grown
 from covertlink.shared.weights.store import Weights
-from support import covertlink
+from support import covertlink, footage, psnr_db
 
 SAMPLES = samples.COVER.parent
 
@@ -105,3 +106,14 @@ def test_the_command_line_trains_a_codec_a_scheme_and_a_detector(tmp_path, cover
     stale = trained.send(cover, secret=secret, scheme="semcovert").willie
     assert stale.verdict == "invalid" and "other weights" in stale.objection
     assert trained.send(cover, scheme="semcovert", detector="mine").willie.objection is None
+
+
+def test_a_grown_codec_starts_from_what_it_had_learned():
+    small, frames = GridCodec.load(Weights()), torch.from_numpy(footage(5))[None]
+    large = grown(small, encoder_width=192, decoder_width=256, decoder_depth=6)
+    assert sum(map(torch.numel, large.parameters())) > 2 * sum(map(torch.numel, small.parameters()))
+    with torch.no_grad():
+        before, after = (
+            c.decode(c.encode(frames).mean, torch.tensor(0.003)) for c in (small, large)
+        )
+    assert psnr_db(after.numpy(), before.numpy()) > 50

@@ -1,33 +1,38 @@
-"""The docs' plots."""
+"""The docs' plots. Each PNG records a hash of the points in it, so that a stale one shows."""
 
+import hashlib
 from statistics import fmean
 
 from common import RESULTS, pick, read, select
 from matplotlib.figure import Figure
+from PIL import Image
 from tables import gain
+
+from covertlink.shared.experiments.sweep import figures
+
+CURVES = {
+    "keyed, M/N = 1": "keyed, hiding",
+    "semcovert, grid, M/N = 1": "semcovert, hiding",
+    "semcovert, grid, public": "semcovert, public",
+    "softcast, public": "SoftCast, public",
+    "digital, public": "AV1 + LDPC for each SNR, public",
+    "digital, designed for 15 dB, public": "AV1 + LDPC for 15 dB, public",
+    "pixel, M/N = 1": "LSB through the codec, hiding",
+}
 
 
 def quality():
-    figure = Figure((10, 3.8), layout="constrained")
-    keyed, semcovert = read("quality-keyed"), read("quality-semcovert")
-    matched = select(keyed, run="hiding")
-    fixed = [*select(keyed, run="hiding, designed for 15 dB"), pick(matched, snr_db=15)]
-    curves = {
-        "keyed, designed for the SNR": matched,
-        "keyed, designed for 15 dB": sorted(fixed, key=lambda row: row["snr_db"]),
-        "semcovert": select(semcovert, run="hiding"),
-    }
-    for axes, name in zip(figure.subplots(1, 2), ("secret", "cover"), strict=True):
-        for label, rows in curves.items():
-            axes.plot(*zip(*((r["snr_db"], r[f"{name}_psnr_db"]) for r in rows), strict=True),
-                      "o-", label=label)  # fmt: skip
-        axes.set(xlabel="Bob's SNR (dB)", ylabel="PSNR (dB)", title=name.capitalize())
-        axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(RESULTS / "quality.png")
+    rows = read("beyond-ucf101") + read("ucf101")
+    return figures.quality(
+        [
+            row | {"title": name}
+            for title, name in CURVES.items()
+            for row in select(rows, title=title)
+        ]
+    )
 
 
-def gain_against_detection():
+def dualpath_gain():
     figure = Figure((7.5, 4.5), layout="constrained")
     axes, shipped = figure.subplots(), read("dualpath")
     for row, marker in zip(read("ablations"), "osD^v<>phXPd", strict=True):
@@ -39,9 +44,17 @@ def gain_against_detection():
     axes.set(xlabel="conv1d's accuracy at 6 dB (%)", ylabel="Less depth error than the probe (%)")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right center")
-    figure.savefig(RESULTS / "dualpath-gain.png")
+    return figure
 
 
-def draw_all():
-    quality()
-    gain_against_detection()
+def stale(redraw):
+    """The plots that are not of today's results."""
+    for name, figure in (("quality", quality()), ("dualpath-gain", dualpath_gain())):
+        points = [
+            line.get_xydata().round(3).tolist() for axes in figure.axes for line in axes.lines
+        ]
+        digest, path = hashlib.sha256(repr(points).encode()).hexdigest(), RESULTS / f"{name}.png"
+        if redraw:
+            figure.savefig(path, metadata={"Points": digest})
+        if Image.open(path).info.get("Points") != digest:
+            yield path.name

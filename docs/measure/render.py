@@ -4,26 +4,42 @@ import re
 import sys
 from pathlib import Path
 
+import plots
 import tables
+from common import RESULTS, read
+
+from covertlink.shared.experiments.reproduce.comparison import compare
 
 ROOT = Path(__file__).parent.parent.parent
-BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.S)
+BLOCK = re.compile(r"(<!-- (table|paper): (\w+) -->\n).*?(<!-- end -->)", re.S)
+
+
+def table(rows):
+    head, *body = ("| " + " | ".join(map(str, row)) + " |" for row in rows)
+    return "\n".join([head, "|" + "---|" * (head.count(" | ") + 1), *body]) + "\n"
+
+
+def paper(name):
+    sections = []
+    for each in compare({path.stem: read(path.stem) for path in RESULTS.glob("*.json")}):
+        if each.experiment["paper"] == name:
+            own = [text for text in each.differences() if "stands in for the Wan-VAE" not in text]
+            about = " ".join([f"The paper: {each.experiment['conditions']}", *own])
+            sections.append(f"### {each.title}\n\n{about}\n\n{table(each.table())}")
+    return "\n".join(sections)
 
 
 def rendered(found):
-    head, *rows = ("| " + " | ".join(map(str, row)) + " |" for row in getattr(tables, found[2])())
-    rule = "|" + "---|" * (head.count(" | ") + 1)
-    return found[1] + "\n".join([head, rule, *rows]) + "\n" + found[3]
+    start, kind, name, end = found.groups()
+    return start + (paper(name) if kind == "paper" else table(getattr(tables, name)())) + end
 
 
 if __name__ == "__main__":
+    checking = "--check" in sys.argv
+    stale = list(plots.stale(redraw=not checking))
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         old = page.read_text("utf-8")
         if (new := BLOCK.sub(rendered, old)) != old:
-            if "--check" in sys.argv:
-                sys.exit(f"{page.name} is out of date: run docs/measure/render.py.")
-            page.write_text(new, "utf-8")
-    if "--check" not in sys.argv:
-        import plots
-
-        plots.draw_all()
+            stale.append(page.name) if checking else page.write_text(new, "utf-8")
+    if stale:
+        sys.exit(f"Out of date: {', '.join(stale)}. Run docs/measure/render.py.")

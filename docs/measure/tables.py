@@ -4,22 +4,9 @@ from statistics import fmean
 
 from common import pick, read, select
 
-from covertlink.shared.detectors.cards import KINDS
+from covertlink.shared.detectors.registry import BUILT_IN_KINDS as KINDS
 
-PAPER_ABLATIONS = {
-    "reduced": ("The paper's objective", "56.1%; error 0.0271; proxy 0.38"),
-    "matched": ("With matching, as shipped", ""),
-    "stacking": ("Baseline: stacking", "100%"),
-    "noise": ("Baseline: noise", "100%"),
-    "contrastive-0": ("λ_CTS = 0", "75.5%; error 0.0240"),
-    "contrastive-2": ("λ_CTS = 2", "53.3%; error 0.0308; mIoU 0.357"),
-    "cosine": ("Cosine for contrastive", "93.3%; δ down 30%; proxy 0.15"),
-    "random-path": ("Random paths", "65.3%"),
-    "beta-0": ("β = 0", "63.5%"),
-    "gamma-0": ("γ = 0", "63.1%; mIoU 0.371"),
-    "covert-0.1": ("λ_c = 0.1", "51.3%; mIoU 0.393; δ 0.508"),
-    "covert-10": ("λ_c = 10", "63.5%; mIoU 0.353; δ 0.646"),
-}
+SETS = {"ucf101": "UCF101", "davis": "DAVIS", "mot": "MOT"}
 
 
 def decibels(value):
@@ -35,31 +22,45 @@ def auc(row):
     return f"{row['auc']:.2f}" if row["valid"] else "invalid"
 
 
+def psnr(row, role="cover"):
+    return f"{row[f'{role}_psnr_db']:.2f}" if row["clips"] else "refused"
+
+
 def semcovert_quality():
-    rows = read("quality-semcovert")
-    yield "SNR", "Public only", "Cover", "Secret", "Cosine", "Missed", "Invented"
-    for hiding in select(rows, run="hiding"):
-        public = pick(rows, run="public", snr_db=hiding["snr_db"])
-        yield (
-            decibels(hiding["snr_db"]),
-            *(f"{row['cover_psnr_db']:.2f}" for row in (public, hiding)),
-            *(f"{hiding[figure]:.2f}" for figure in ("secret_psnr_db", "latent_cosine")),
-            f"{hiding['missed_chunks']} of {hiding['hidden_chunks']}",
-            f"{public['invented_chunks']} of {public['chunks']}",
-        )
+    yield "Clips", "SNR", "Public only", "Cover", "Secret", "Secret lost", "Leak weight"
+    for part, title in SETS.items():
+        rows = select(read(part), scheme="semcovert")
+        for hiding in select(rows, capacity_ratio=1):
+            if hiding["snr_db"] != 28 and (part == "ucf101" or hiding["snr_db"] != 10):
+                yield (
+                    *(title, decibels(hiding["snr_db"])),
+                    psnr(pick(rows, capacity_ratio=0, snr_db=hiding["snr_db"])),
+                    *(psnr(hiding), psnr(hiding, "secret"), f"{hiding['secret_loss_rate']:.0%}"),
+                    f"{hiding['leak_weight']:.3f}",
+                )
+
+
+def codecs():
+    yield "Clips", "SNR", "`grid`", "`adaptive`", "SoftCast", "AV1, LDPC and QAM"
+    for part, title in SETS.items():
+        rows = read(f"beyond-{part}")
+        for softcast in select(rows, scheme="softcast"):
+            here = select(rows, snr_db=softcast["snr_db"], design_snr_db=None)
+            ours = (pick(here, codec=codec, dither=False) for codec in ("grid", "adaptive"))
+            digital = pick(here, scheme="digital")
+            yield title, decibels(softcast["snr_db"]), *map(psnr, (*ours, softcast, digital))
 
 
 def keyed_quality():
-    rows = read("quality-keyed")
-    yield "SNR", "Cover, no dither", "Cover, dithered", "Cover, hiding", "Secret", "Frames lost"
-    for snr_db in (10, 25):
-        runs = [pick(rows, run=r, snr_db=snr_db) for r in ("public, no dither", "public", "hiding")]
-        yield (
-            decibels(snr_db),
-            *(f"{run['cover_psnr_db']:.2f}" for run in runs),
-            f"{runs[2]['secret_psnr_db']:.2f}",
-            f"{runs[2]['secret_loss_rate']:.0%}",
-        )
+    yield "Clips", "SNR", "Design SNR", "Codec", "Cover", "Secret", "Secret lost"
+    for part, title in SETS.items():
+        rows = select(read(f"beyond-{part}"), scheme="keyed", capacity_ratio=1)
+        for row in sorted(rows, key=lambda row: row["snr_db"]):
+            yield (
+                *(title, decibels(row["snr_db"]), decibels(row["design_snr_db"] or row["snr_db"])),
+                *(f"`{row['codec_used']}`", psnr(row), psnr(row, "secret")),
+                f"{row['secret_loss_rate']:.0%}",
+            )
 
 
 def keyed_detection():
@@ -96,39 +97,23 @@ def semcovert_detection():
 
 def shipped_detection():
     yield "Clips", "Scheme", "SNR", "Chunks", "AUC", "Detected", "False alarms"
-    for row in read("shipped"):
-        yield (
-            f"{row['set']} ({row['clips']})",
-            f"`{row['scheme']}`",
-            decibels(row["snr_db"]),
-            row["chunks"],
-            f"{row['auc']:.2f}",
-            *(f"{row[rate]:.1%}" for rate in ("detection_rate", "false_alarm_rate")),
-        )
-
-
-def other_sets():
-    yield "Clips", "Scheme", "Public only", "Cover", "Secret"
-    for row in select(read("shipped"), snr_db=25):
-        if row["set"] != "UCF101":
-            figures = (f"{row[f'{name}_psnr_db']:.1f}" for name in ("public", "cover", "secret"))
-            yield row["set"], f"`{row['scheme']}`", *figures
+    for part, title in SETS.items():
+        rows = select(read(part) + read(f"beyond-{part}"), capacity_ratio=1)
+        for scheme, snr_db in (("semcovert", 0), ("semcovert", 25), ("keyed", 25)):
+            found = pick(rows, scheme=scheme, snr_db=snr_db)["detection"]["ensemble"]
+            yield (
+                *(f"{title} ({found['clips']})", f"`{scheme}`", decibels(snr_db), found["chunks"]),
+                span(found, "auc", ".2f") if found["intervals"]["auc"] else f"{found['auc']:.2f}",
+                *(f"{found[rate]:.1%}" for rate in ("detection_rate", "false_alarm_rate")),
+            )
 
 
 def adversarial():
-    levels = (-5, 5, 25)
-    yield "Hider", "Public only", "Cover", "Secret", *(f"AUC, {decibels(s)}" for s in levels)
-    for title, name in (("Shipped", "semcovert"), ("Trained against a detector", "adversarial")):
-        public, hiding = (
-            pick(read(f"quality-{name}"), run=run, snr_db=25) for run in ("public", "hiding")
-        )
-        found = select(read(f"detection-{name}"), detector="ensemble", capacity_ratio=1)
-        yield (
-            title,
-            *(f"{row['cover_psnr_db']:.2f}" for row in (public, hiding)),
-            f"{hiding['secret_psnr_db']:.2f}",
-            *(auc(pick(found, snr_db=snr_db)) for snr_db in levels),
-        )
+    levels, rows = (-5, 5, 25), read("detection-adversarial")
+    yield "Public only", "Cover", "Secret", *(f"AUC, {decibels(s)}" for s in levels)
+    public, hiding = read("quality-adversarial")
+    found = (auc(pick(rows, detector="ensemble", snr_db=snr_db)) for snr_db in levels)
+    yield psnr(public), psnr(hiding), psnr(hiding, "secret"), *found
 
 
 def dualpath_quality():
@@ -187,69 +172,96 @@ def gain(row):
 
 
 def ablations():
-    yield (
-        *("Preset", "Change", "Blocks apart", "mIoU", "Depth error", "δ < 1.25", "Gain", "Proxy"),
-        *("`conv1d`", "`moments`", "The paper's attacker, and other figures"),
-    )
-    for preset, (change, paper) in PAPER_ABLATIONS.items():
-        row = pick(read("ablations"), preset=preset)
+    yield "Preset", "Blocks apart", "Gain", "`conv1d`", "`moments`"
+    for row in read("ablations"):
+        found = (row[kind] for kind in ("conv1d", "moments"))
         yield (
-            f"`{preset}`",
-            change,
+            f"`{row['preset']}`",
             sum(a != b for a, b in zip(*row["paths"], strict=True)) or "",
-            *(f"{row[name]:.3f}" for name in ("stego_miou", "absolute_error_m", "delta_1")),
             f"{gain(row):.1%}".replace("-", "−"),
-            f"{row['information_proxy']:.2f}",
-            *(
-                f"{row[kind]['accuracy']:.1%}" if row[kind]["valid"] else "invalid"
-                for kind in ("conv1d", "moments")
-            ),
-            paper,
+            *(f"{each['accuracy']:.1%}" if each["valid"] else "invalid" for each in found),
         )
 
 
 def speed():
-    yield "Input", "Scheme", "Interface", "Frames a second", "Slowest clip", "Peak memory so far"
-    for row in select(read("speed"), what="transmission"):
-        rates = (f"{row[name]:.3g}" for name in ("fps", "slowest_fps"))
-        memory = f"{row['peak_mb'] / 1024:.1f} GB" if row["interface"] == "REST" else ""
-        yield row["input"], f"`{row['scheme']}`", row["interface"], *rates, memory
-
-
-def willie_speed():
-    rows = read("speed")
-    yield "Scheme", "Training through REST", "Scoring a chunk", "Share of a transmission"
-    for training in select(rows, what="training"):
-        scheme = training["scheme"]
-        scoring = pick(rows, what="scoring", scheme=scheme)
-        fps = select(rows, what="transmission", scheme=scheme, interface="REST")[0]["fps"]
-        share = scoring["ms_per_chunk"] / 1e3 * fps / scoring["frames"]
+    rows, interfaces = read("bench") + read("bench-long"), ("rest", "command", "python", "live")
+    yield "Input", "Scheme", "REST", "Command", "Python", "Live", "Peak memory", "x264"
+    for rest in sorted(select(rows, interface="rest"), key=lambda row: row["height"]):
+        here = select(rows, height=rest["height"], seconds=rest["seconds"])
+        rates = {row["interface"]: f"{row['fps']:.3g}" for row in select(here, what=rest["what"])}
         yield (
-            f"`{scheme}`",
-            f"{training['seconds']:.0f} s",
-            f"{scoring['ms_per_chunk']:.1f} ms",
-            f"{share:.1%}",
+            *(f"{rest['height']}p, {rest['seconds']:g} s", f"`{rest['what']}`"),
+            *(rates.get(interface, "") for interface in interfaces),
+            *(f"{rest['peak_mb'] / 1024:.1f} GB", f"{pick(here, what='x264')['fps']:.0f}"),
         )
 
 
-def ldpc_speed():
-    yield "Decoder", "kbit/s"
-    for row in select(read("speed"), what="ldpc"):
-        yield row["decoder"], f"{row['kbit_per_s']:,.0f}"
+def start_and_paper():
+    rows = read("bench")
+    start, papers = pick(rows, what="start"), pick(rows, what="paper")["fps"]
+    ours = pick(read("bench-long"), what="semcovert")["fps"]
+    yield (
+        "`--help`",
+        "`up` is healthy",
+        "The paper's architecture",
+        "`semcovert` on 60 s, against it",
+    )
+    yield (
+        *(f"{start['help_s']:.2f} s", f"{start['up_s']:.1f} s"),
+        *(f"{papers:.3f} frames a second", f"{ours / papers:,.0f} times"),
+    )
+
+
+def parts():
+    yield "Part", "Takes"
+    for row in read("parts"):
+        if row["what"] == "training":
+            yield f"Training Willie for `{row['scheme']}`", f"{row['seconds']:.0f} s"
+        else:
+            yield f"LDPC decoding, {row['decoder']}'s", f"{row['kbit_per_s']:,.0f} kbit/s"
+
+
+def live():
+    yield (
+        "Scheme",
+        "Chunks dropped",
+        "Delay: median, 99%, worst",
+        "A change shows",
+        "Memory by fifths",
+    )
+    for row in select(read("live"), minutes=10):
+        yield (
+            *(f"`{row['scheme']}`", f"{row['dropped']} of {row['chunks']:,}"),
+            ", ".join(f"{1000 * delay:.0f}" for delay in row["delay_s"]) + " ms",
+            f"within {1000 * row['response_s'][1]:.0f} ms",
+            ", ".join(f"{size / 1024:.2f}" for size in row["memory_mb"]) + " GB",
+        )
+
+
+def overload():
+    yield (
+        "Chunks",
+        "Heard by Willie",
+        "AUC of the gap after a chunk",
+        "p (Mann–Whitney)",
+        "Longest delay",
+    )
+    row = pick(read("live"), overload=True)
+    figures = f"{row['auc']:.2f}", f"{row['p_value']:.2f}", f"{row['longest_delay_s']:.1f} s"
+    yield f"{row['chunks']:,}", row["heard"], *figures
 
 
 def headline():
     yield "Scheme", "Public", "Covert", "An informed Willie", "Frames a second"
-    rates = select(read("speed"), what="transmission", interface="REST")
-    for scheme in ("keyed", "semcovert"):
-        row = pick(read(f"quality-{scheme}"), run="hiding", snr_db=25)
-        found = select(read(f"detection-{scheme}"), detector="ensemble", snr_db=25, null="own")[0]
+    rates = {
+        row["what"]: f"{row['fps']:.0f}" for row in select(read("bench-long"), interface="rest")
+    }
+    for scheme, part in (("keyed", "beyond-ucf101"), ("semcovert", "ucf101")):
+        row = pick(read(part), scheme=scheme, capacity_ratio=1, snr_db=25)
         yield (
             f"`{scheme}`, 25 dB",
-            f"Video, {row['cover_psnr_db']:.1f} dB",
-            f"Video, {row['secret_psnr_db']:.1f} dB",
-            f"AUC {auc(found)}",
-            f"{select(rates, scheme=scheme)[0]['fps']:.0f}",
+            *(f"Video, {row[f'{role}_psnr_db']:.1f} dB" for role in ("cover", "secret")),
+            *(f"AUC {row['detection']['ensemble']['auc']:.2f}", rates[scheme]),
         )
     rows = read("dualpath")
     row, attacks = pick(rows, what="summary"), select(rows, snr_db=6, detector="ensemble")
@@ -258,5 +270,5 @@ def headline():
         f"Segmentation, mIoU {row['stego_miou']:.2f}",
         f"Depth, error {row['absolute_error_m']:.2f} m",
         f"AUC {fmean(attack['auc'] for attack in attacks):.2f}",
-        f"{select(rates, scheme='dualpath')[0]['fps']:.0f}",
+        f"{pick(read('bench'), what='dualpath', height=240, interface='rest')['fps']:.0f}",
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from covertlink.services.cli import options
+from covertlink.services.cli.options import many
 
 if TYPE_CHECKING:
     from covertlink.shared.experiments.simulation import Simulation
@@ -15,30 +16,24 @@ Out = Annotated[Path, typer.Option(help="A new folder, or one from an earlier ru
 Fvd = Annotated[bool, typer.Option(help="Also measure FVD. It needs the fvd extra.")]
 
 
-def _many(name: str, default: str | bool, about: str = "") -> Any:
-    return typer.Option(name, help=f"{about} Repeatable.".strip(), show_default=default)
-
-
 def evaluate(
     clips: Annotated[Path, typer.Argument(help="Videos, or folders of frames.", **FOLDER)],
     out: Out = Path("evaluation"),
-    schemes: Annotated[list[str] | None, _many("--scheme", "semcovert and keyed")] = None,
-    codecs: Annotated[list[str] | None, _many("--codec", "each scheme's best")] = None,
-    channels: Annotated[list[str] | None, _many("--channel", "awgn")] = None,
-    snrs_db: Annotated[list[float] | None, _many("--snr", "5, 15 and 25", "Bob's.")] = None,
+    schemes: Annotated[list[str] | None, many("--scheme", "semcovert and keyed")] = None,
+    codecs: Annotated[list[str] | None, many("--codec", "each scheme's best")] = None,
+    channels: Annotated[list[str] | None, many("--channel", "awgn")] = None,
+    snrs_db: Annotated[list[float] | None, many("--snr", "5, 15 and 25", "Bob's.")] = None,
     capacity_ratios: Annotated[
-        list[float] | None, _many("--capacity-ratio", "1", "Public traffic is always sent too.")
+        list[float] | None, many("--capacity-ratio", "1", "Public traffic is always sent too.")
     ] = None,
     willie_snr_db: options.WillieSnr = None,
     design_snr_db: options.DesignSnr = None,
     dither: Annotated[bool, typer.Option(help="keyed: without it, a plain public link.")] = True,
-    detectors: Annotated[list[str] | None, _many("--detector", "ensemble")] = None,
+    detectors: Annotated[list[str] | None, many("--detector", "ensemble")] = None,
     baselines: Annotated[
-        list[str] | None, _many("--baseline", False, "softcast, digital, digital-fixed or pixel.")
+        list[str] | None, many("--baseline", False, "softcast, digital, digital-fixed or pixel.")
     ] = None,
-    attacks: Annotated[
-        list[str] | None, _many("--attack", False, "fgsm, pgd, cw or noise.")
-    ] = None,
+    attacks: Annotated[list[str] | None, many("--attack", False, "fgsm, pgd, cw or noise.")] = None,
     attack_power_db: Annotated[
         float, typer.Option("--attack-power", help="In dB, against the signal's.")
     ] = -25,
@@ -77,7 +72,7 @@ def reproduce(
         typer.Option(help="quick runs on the samples.", show_default="full, if there is --data"),
     ] = None,
     only: Annotated[
-        list[str] | None, _many("--only", "all", "One part, named as its file is.")
+        list[str] | None, many("--only", "all", "One part, named as its file is.")
     ] = None,
     codec: Annotated[Literal["grid", "wan"], typer.Option(help="SemCovert's.")] = "grid",
     fvd: Fvd = False,

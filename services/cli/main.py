@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from covertlink.services.cli import demo, experiments, live, running, sending, training
+from covertlink.services.cli import bench, demo, experiments, live, running, sending, training
 
 app = typer.Typer(
     help="A testbed for covert semantic communication.",
@@ -21,6 +21,7 @@ for command in (
     live.live,
     experiments.evaluate,
     experiments.reproduce,
+    bench.bench,
     sending.capacity,
 ):
     app.command()(command)

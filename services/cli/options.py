@@ -1,7 +1,7 @@
 """Options that several commands have."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,3 +34,7 @@ Weights = Annotated[
         help="A folder of weights and detectors to use before the shipped ones.",
     ),
 ]
+
+
+def many(name: str, default: str | bool, about: str = "") -> Any:
+    return typer.Option(name, help=f"{about} Repeatable.".strip(), show_default=default)

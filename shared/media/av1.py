@@ -7,11 +7,13 @@ import io
 import math
 import os
 import struct
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
+from pathlib import Path
 
 import av
 import numpy as np
@@ -160,6 +162,8 @@ def _encode(frames: Iterable[Frames], size: tuple[int, int], crf: float, preset:
     (encoder.width, encoder.height), encoder.pix_fmt = size, "yuv420p"
     encoder.time_base, encoder.framerate = Fraction(1, 25), Fraction(25)
     encoder.options = {"preset": str(preset), "svtav1-params": f"tune=1:keyint=-1:crf={crf}"}
+    encoder.open()
+    _leave_real_time()
     converter, stream = VideoReformatter(), bytearray()
     for index, rgb in enumerate(frames):
         whole = size == (_coded(rgb.shape[1]), _coded(rgb.shape[0]))
@@ -174,3 +178,12 @@ def _encode(frames: Iterable[Frames], size: tuple[int, int], crf: float, preset:
         frame.pts = index
         stream += b"".join(map(bytes, encoder.encode(frame)))
     return bytes(stream) + b"".join(map(bytes, encoder.encode(None)))
+
+
+def _leave_real_time() -> None:
+    """As root, SVT-AV1 gives its threads and its caller a priority that starves all other work."""
+    if sys.platform == "linux" and os.geteuid() == 0:
+        for thread in (int(task.name) for task in Path("/proc/self/task").iterdir()):
+            with suppress(OSError):
+                if os.sched_getscheduler(thread) == os.SCHED_FIFO:
+                    os.sched_setscheduler(thread, os.SCHED_OTHER, os.sched_param(0))

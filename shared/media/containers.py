@@ -13,10 +13,9 @@ from av.container import InputContainer
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.media import limits
+from covertlink.shared.media.truncation import is_cut_off
 
-GIF_TRAILER = b"\0;"
 STILL_FPS = Fraction(25)
-CUT_OFF = "is cut off: copy or download it again."
 
 # A playlist posing as a video would make FFmpeg read other files or fetch URLs.
 _CONTAINER_OPTIONS = {
@@ -65,33 +64,19 @@ def decoded(box: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFra
 def stored_times(path: Path) -> list[float | None]:
     """Each stored frame's time, without decoding. It refuses a file that is too long or cut off."""
     with video_stream(path) as (box, stream):
-        stated_s, rate = (box.duration or 0) / av.time_base, stream.guessed_rate or STILL_FPS
-        period_s = 1 / float(rate)
-        sealed = box.format.name.startswith(_STATE_THEIR_LENGTH)
-        limits.check_duration(stated_s)
+        limits.check_duration((box.duration or 0) / av.time_base)
+        period_s = min(1.0, 1 / float(stream.guessed_rate or STILL_FPS))
         times: list[float | None] = []
-        end_s, count, end = 0.0, 0, 0
-        for packet in box.demux():
-            unit = float(packet.time_base or 0)
-            at = None if packet.pts is None else packet.pts * unit
-            end_s = max(end_s, (at or 0) + (packet.duration or 0) * unit)
-            if packet.stream_index == stream.index and packet.size:
-                if sealed and packet.is_corrupt:
-                    raise InputError(CUT_OFF)
-                count = max(count + 1, (packet.dts or 0) + 1 if box.format.name == "avi" else 0)
+        end = 0
+        for packet in box.demux(stream):
+            if packet.size and not packet.is_discard:
+                times.append(
+                    None if packet.pts is None else packet.pts * float(packet.time_base or 0)
+                )
                 end = (packet.pos or 0) + packet.size
-                times += [] if packet.is_discard else [at]
-                limits.check_duration(len(times) * min(period_s, 1))
-        if box.format.name == "matroska,webm":
-            missing = stated_s > end_s + max(0.25, 2 * period_s)
-        elif box.format.name == "yuv4mpegpipe":
-            missing = path.stat().st_size > end + len(b"FRAME\n")
-        elif box.format.name == "gif":
-            missing = GIF_TRAILER not in np.memmap(path, mode="r")[-256:].tobytes()
-        else:
-            missing = sealed and count < 0.9 * stream.frames - 1 and stated_s > end_s - period_s
-        if missing:
-            raise InputError(CUT_OFF)
+                limits.check_duration(len(times) * period_s)
+        if is_cut_off(path, box.format.name, end):
+            raise InputError("is cut off: copy or download it again.")
     return times if None in times else sorted(times, key=lambda time: time or 0)
 
 
