@@ -20,8 +20,8 @@ class SessionChoices(Choices):
     """Hiding on or off, for any scheme. By default it is on, unless only a cover is given."""
     push: list[Role] = Field(default_factory=list)
     """What will be posted to /frames, instead of being looped from a file. Repeatable."""
-    width: int = Field(320, ge=16, le=1280)
-    height: int = Field(240, ge=16, le=720)
+    width: int = Field(320, ge=1, le=1280)
+    height: int = Field(240, ge=1, le=720)
     """The cover is scaled down to fit this. Pushed frames are letterboxed to it."""
     fps: int | None = Field(None, ge=1, le=60)
     """By default 25, or 4 for a scheme that sends single frames."""

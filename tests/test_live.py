@@ -105,10 +105,10 @@ def test_pushed_frames_of_any_size_become_the_cover(client):
 
 
 def test_an_upload_is_looped_in_its_own_shape_and_erased_at_the_end(stack, client, tmp_path):
-    tall = write_clip(tmp_path / "a.mkv", footage(7, (60, 100)))
+    tall = write_clip(tmp_path / "a.mkv", footage(7, (12, 100)))
     with session(client, tall, scheme="semcovert") as (id, events):
         view = client.session(id).settings
-        assert (view.width, view.height, view.covert) == (60, 100, False)
+        assert (view.width, view.height, view.covert) == (12, 100, False)
         assert not any(event.hidden for event in take(events, 4))
     assert not list((stack.data_dir / "gateway/scratch").iterdir())
     with pytest.raises(InputError, match="no such session"):

@@ -1,15 +1,26 @@
-"""Detectors trained afresh for each row: detection.py DATA semcovert|keyed|adversarial [WEIGHTS].
+"""Detection: detection.py DATA semcovert|keyed|adversarial|redrawn [WEIGHTS].
 
-They train on ucf101/train, calibrate on ucf101/val and are tested on ucf101/test.
+Fresh detectors train on ucf101/train, calibrate on ucf101/val and are tested on ucf101/test.
 """
 
 import sys
+from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from common import data_folder, write
 
 from covertlink.shared.detectors.registry import BUILT_IN_KINDS as KINDS
+from covertlink.shared.detectors.trained import DetectorShelf, Watch
 from covertlink.shared.experiments.reproduce.detection import footage_in, judged, sent, thinned
+from covertlink.shared.experiments.settings import Settings
+from covertlink.shared.link.channel import Channel
+from covertlink.shared.link.geometry import Geometry
+from covertlink.shared.media.reading import open_video
+from covertlink.shared.metrics.detection import detection
+from covertlink.shared.schemes.keys import Key
+from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.weights.store import Weights
 
 
@@ -36,8 +47,24 @@ def keyed(weights, footage):
             yield from judged(signals, snr_db, KINDS, {}, null=null)
 
 
+def redrawn(weights, footage):
+    """The shipped ensemble on `keyed` at 25 dB: each test clip's first chunk, dithered many times."""
+    settings, rng, chunks = Settings(scheme="keyed"), np.random.default_rng(0), []
+    sender, channel = SCHEMES["keyed"].sender(weights, Key.generate()), Channel(25, 0)
+    watch = Watch(DetectorShelf().get("keyed", "ensemble"))
+    for clip in footage["test"]:
+        cover = np.stack(list(islice(open_video(clip.path).frames(size=(320, 240)), 5)))
+        header = settings.header("redrawn", 0, Geometry(320, 240, 5, Fraction(25)))
+        courier = SCHEMES["keyed"].courier(settings.consignment(header.geometry))
+        encoded = sender.encode(header, cover)
+        for hidden in (False, True) * 100:
+            signal = sender.hide(header, encoded, courier.practice_cargo(cover, rng) * hidden)
+            chunks.append((watch.see(channel.carry(signal))[0], hidden, clip.source))
+    yield detection(*zip(*chunks, strict=True)).model_dump()
+
+
 if __name__ == "__main__":
     name, folder = sys.argv[2], Path(sys.argv[3]) if sys.argv[3:] else None
-    experiment = {"semcovert": semcovert, "adversarial": adversarial, "keyed": keyed}[name]
+    experiment = {f.__name__: f for f in (semcovert, adversarial, keyed, redrawn)}[name]
     rows = experiment(Weights(folder), footage_in(data_folder() / "ucf101"))
     write(f"detection-{name}", [{k: v for k, v in row.items() if k != "roc"} for row in rows])

@@ -108,6 +108,13 @@ def shipped_detection():
             )
 
 
+def redrawn():
+    [row] = read("detection-redrawn")
+    yield "Chunks", "AUC", "Detected", "False alarms"
+    rates = (f"{row[rate]:.1%}" for rate in ("detection_rate", "false_alarm_rate"))
+    yield f"{row['chunks']:,}", span(row, "auc"), *rates
+
+
 def adversarial():
     levels, rows = (-5, 5, 25), read("detection-adversarial")
     yield "Public only", "Cover", "Secret", *(f"AUC, {decibels(s)}" for s in levels)
@@ -258,10 +265,11 @@ def headline():
     }
     for scheme, part in (("keyed", "beyond-ucf101"), ("semcovert", "ucf101")):
         row = pick(read(part), scheme=scheme, capacity_ratio=1, snr_db=25)
+        found = read("detection-redrawn")[0] if scheme == "keyed" else row["detection"]["ensemble"]
         yield (
             f"`{scheme}`, 25 dB",
             *(f"Video, {row[f'{role}_psnr_db']:.1f} dB" for role in ("cover", "secret")),
-            *(f"AUC {row['detection']['ensemble']['auc']:.2f}", rates[scheme]),
+            *(f"AUC {found['auc']:.2f}", rates[scheme]),
         )
     rows = read("dualpath")
     row, attacks = pick(rows, what="summary"), select(rows, snr_db=6, detector="ensemble")

@@ -23,5 +23,5 @@ def described(fault: Exception, log: logging.Logger) -> str:
         text, expected = NO_SPACE, True
     else:
         text = str(fault) if expected else f"{type(fault).__name__}: {fault}"
-    log.warning("It failed: %s", text, exc_info=None if expected else fault)
+    log.warning("%s", text, exc_info=None if expected else fault)
     return text

@@ -148,6 +148,7 @@ class Lane:
             if self._stopping:
                 return attempts.unlink(missing_ok=True)
             if again and not cancelled:
+                log.warning("The %s will start again", self.kind)
                 return telemetry.RETRIES.inc()
             if cancelled:
                 self.store.erase(id)

@@ -10,12 +10,17 @@ MAX_DURATION_S = 6 * 3600
 MAX_FPS = 240
 
 
-def check_size(width: int, height: int, most: int = MAX_PIXELS) -> None:
-    if width * height > most or max(width, height) > MAX_SIDE * most / MAX_PIXELS:
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
         raise InputError(
-            f"is {width}×{height}: scale it to at most {most:,} pixels, "
-            f"and {MAX_SIDE * most // MAX_PIXELS} on a side."
+            f"is {width}×{height}: scale it to {MAX_PIXELS:,} pixels or less, "
+            f"with at most {MAX_SIDE} on a side."
         )
+
+
+def check_photo_size(width: int, height: int) -> None:
+    if width * height > MAX_PHOTO_PIXELS:
+        raise InputError(f"is {width}×{height}: scale it to {MAX_PHOTO_PIXELS:,} pixels or less.")
 
 
 def check_duration(seconds: float) -> None:

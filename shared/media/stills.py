@@ -12,10 +12,10 @@ from PIL import Image, ImageCms, ImageOps
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.media.chunking import Frames, Size, fitted, letterboxed
-from covertlink.shared.media.limits import MAX_PHOTO_PIXELS, check_size
+from covertlink.shared.media.limits import check_photo_size
 
 FORMATS = ("JPEG", "PNG", "BMP", "WEBP")
-Image.MAX_IMAGE_PIXELS = None  # `check_size` refuses them first, and says why.
+Image.MAX_IMAGE_PIXELS = None  # `check_photo_size` refuses them first, and says why.
 
 
 def is_still(path: Path) -> bool:
@@ -27,7 +27,7 @@ def is_still(path: Path) -> bool:
 
 def read_still(source: Path | BinaryIO) -> Image.Image:
     with _opened(source) as stored:
-        check_size(*stored.size, MAX_PHOTO_PIXELS)
+        check_photo_size(*stored.size)
         image = ImageOps.exif_transpose(stored)
         if image.mode.startswith("I"):
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

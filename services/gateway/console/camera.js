@@ -1,7 +1,7 @@
 // Pushes the camera's frames into a session.
 
 import { call } from "./api.js";
-import { make } from "./dom.js";
+import { jpegOf, make } from "./dom.js";
 
 const CAUSES = {
   NotAllowedError: "The browser may not use the camera: allow it for this page.",
@@ -29,8 +29,7 @@ export async function openCamera() {
       underWay++;
       pen.drawImage(video, 0, 0, width, height);
       // toBlob waits for the page to be idle, which a live page seldom is.
-      const text = atob(canvas.toDataURL("image/jpeg", 0.92).split(",")[1]);
-      const image = new Blob([Uint8Array.from(text, (letter) => letter.charCodeAt(0))], { type: "image/jpeg" });
+      const image = jpegOf(canvas.toDataURL("image/jpeg", 0.92).split(",")[1]);
       const posts = settings.push.map((role) => call("POST", `/v1/sessions/${id}/frames/${role}`, image));
       Promise.all(posts).catch((error) => timer && onError(error)).finally(() => underWay--);
     }, 1000 / settings.fps);

@@ -21,3 +21,11 @@ export function fill(select, values, preferred = values[0], blank = "automatic")
 
 export const decibels = (value) => (value == null ? "" : `${value.toFixed(1)} dB`.replace("-", "−"));
 export const percent = (value) => (value == null ? "–" : `${Math.round(100 * value)}%`);
+
+/** A plain loop, since Uint8Array.from would take a tenth of a core on live pictures. */
+export function jpegOf(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return new Blob([bytes], { type: "image/jpeg" });
+}

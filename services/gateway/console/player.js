@@ -1,5 +1,7 @@
 // Plays the chunks' pictures, in step, on the canvases that name them.
 
+import { jpegOf } from "./dom.js";
+
 const HOLD_MS = 1200;
 
 export class Player {
@@ -25,10 +27,7 @@ export class Player {
 
   add(event) {
     const timer = this.#timer;
-    const decode = async ([name, text]) => {
-      const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-      return [name, await createImageBitmap(new Blob([bytes], { type: "image/jpeg" }))];
-    };
+    const decode = async ([name, text]) => [name, await createImageBitmap(jpegOf(text))];
     const decoded = Promise.all(Object.entries(event.pictures ?? {}).map(decode));
     this.#decoding = Promise.all([decoded, this.#decoding]).then(([strips]) => {
       if (timer !== this.#timer) return;
@@ -47,7 +46,7 @@ export class Player {
       if (strip) {
         const [width, height] = [strip.width, strip.height / this.framesPerChunk];
         if (canvas.width !== width) Object.assign(canvas, { width, height });
-        canvas.getContext("2d").drawImage(strip, 0, -chunk.frame * height);
+        canvas.getContext("2d", { alpha: false }).drawImage(strip, 0, -chunk.frame * height);
         screen.shown = performance.now();
       }
       canvas.classList.toggle("stale", performance.now() - screen.shown > HOLD_MS);

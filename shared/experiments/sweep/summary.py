@@ -33,7 +33,7 @@ def summarize(trials: Mapping[Case, Sequence[Trial]], sources: Sequence[int]) ->
         row["detection"] = {
             name: _detection(name, traffic, sources)
             for name in (done[0].scores if done else [])
-            if name not in row["objections"]
+            if public and name not in row["objections"]
         }
         rows.append(row)
     return rows
