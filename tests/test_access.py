@@ -57,7 +57,7 @@ def test_the_token_guards_every_route_but_the_health_check(stack, tmp_path, cove
     ):
         paths = http.get("/openapi.json", auth=("anyone", TOKEN)).json()["paths"]
         paths |= {path: ["get"] for path in ("/", "/docs", "/openapi.json", "/console/main.js")}
-        for path, method in ((path, method) for path in paths for method in paths[path]):
+        for path, method in ((route, verb) for route in paths for verb in paths[route]):
             for headers in ({}, {"authorization": "Bearer wrong"}, {"authorization": "Basic ="}):
                 status = http.request(method, path, headers=headers).status_code
                 assert status == (200 if path == "/healthz" else 401)

@@ -37,7 +37,8 @@ class Thumbnail:
     def decode(self, header, signal, variance):
         _, height, width, _ = header.geometry.padded_shape
         small = signal[: 3 * height * width // 16].reshape(1, height // 4, -1, 3) * header.scale
-        return (128 * (small + 1)).clip(0, 255).astype(np.uint8).repeat(5, 0).repeat(4, 1).repeat(4, 2)
+        pixels = (128 * (small + 1)).clip(0, 255).astype(np.uint8)
+        return pixels.repeat(5, 0).repeat(4, 1).repeat(4, 2)
 """
 POINTS = """
 [project.entry-points."covertlink.codecs"]

@@ -66,11 +66,11 @@ def test_mixed_transmissions_survive_kills_of_every_process(tmp_path, full):
         while len(finished) < start + count and not over.wait(0.05):
             done = victims.total()
             if done < kills and len(finished) - start > done * 0.8 * count / kills:
-                if all(process.poll() is None for process in stack.processes.values()):
-                    stack.await_health()
-                    stack.processes[role := roles[done % 5]].kill()
-                    stack.processes[role].wait()
-                    victims[role] += 1
+                stack.restart_dead()
+                stack.await_health()
+                stack.processes[role := roles[done % 5]].kill()
+                stack.processes[role].wait()
+                victims[role] += 1
             stack.restart_dead()
 
     over = threading.Event()

@@ -152,8 +152,8 @@ print(*(p for p in opened if p.endswith((".safetensors", ".key")) and "/detector
     )
     modules, files = (line.split() for line in output.splitlines())
     assert {module.removeprefix("covertlink.shared.schemes.") for module in modules} == {
-        "registry", "roles", "keyed", "keyed.public", "semcovert", "semcovert.public", "semcovert.codec",
-        "dualpath", "dualpath.public", "dualpath.decoder",
+        "registry", "roles", "keyed", "keyed.public", "semcovert", "semcovert.public",
+        "semcovert.codec", "dualpath", "dualpath.public", "dualpath.decoder",
     }  # fmt: skip
     assert {file.rsplit("/", 1)[1] for file in files} == {
         "dualpath-public.safetensors",

@@ -48,7 +48,7 @@ def keyed(weights, footage):
 
 
 def redrawn(weights, footage):
-    """The shipped ensemble on `keyed` at 25 dB: each test clip's first chunk, dithered many times."""
+    """The shipped ensemble on `keyed` at 25 dB: each clip's first chunk, dithered many times."""
     settings, rng, chunks = Settings(scheme="keyed"), np.random.default_rng(0), []
     sender, channel = SCHEMES["keyed"].sender(weights, Key.generate()), Channel(25, 0)
     watch = Watch(DetectorShelf().get("keyed", "ensemble"))

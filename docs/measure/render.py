@@ -24,7 +24,8 @@ def paper(name):
     for each in compare({path.stem: read(path.stem) for path in RESULTS.glob("*.json")}):
         if each.experiment["paper"] == name:
             own = [text for text in each.differences() if "stands in for the Wan-VAE" not in text]
-            about = " ".join([f"The paper: {each.experiment['conditions']}", *own])
+            about = f"The paper: {each.experiment['conditions']}" + "\n\nHere: " * bool(own)
+            about += " ".join(own)
             sections.append(f"### {each.title}\n\n{about}\n\n{table(each.table())}")
     return "\n".join(sections)
 

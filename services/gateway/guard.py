@@ -45,6 +45,8 @@ class Guard:
         self.token = config.token.get_secret_value() if config.token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app, size = self.app, 0
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(HEADERS)
@@ -56,7 +58,6 @@ class Guard:
             self._check_size(size := size + len(message.get("body", b"")))
             return message
 
-        app, size = self.app, 0
         if scope["type"] == "http":
             try:
                 self._check(scope["method"], scope["path"], Headers(scope=scope))
