@@ -120,7 +120,8 @@ PRESETS = {
         warm_up=WarmUp(
             steps=4,
             batch=2,
-            encoder=EncoderConfig(width=4, shrink=2),
+            # Below 8 channels, torch's strided 1×1 backward pass corrupts memory on AVX2.
+            encoder=EncoderConfig(width=8, shrink=2),
             decoder=DecoderConfig(width=8),
             pretrained=False,
         ),
