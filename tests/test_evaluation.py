@@ -165,4 +165,5 @@ def test_the_committed_comparison_follows_from_the_committed_results():
     parts = {path.stem: read_rows(path) for path in (ROOT / "docs/results").glob("*.json")}
     fresh = [row for comparison in compare(parts) for row in comparison.rows()]
     for row, stored in zip(fresh, parts["comparison"], strict=True):
-        assert row | {"ours": pytest.approx(row["ours"], rel=1e-4)} == stored
+        ours = {k: float(f"{v:.6g}") if isinstance(v, float) else v for k, v in row["ours"].items()}
+        assert row | {"ours": ours} == stored

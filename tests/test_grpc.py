@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import grpc
 import numpy as np
@@ -153,3 +154,14 @@ def test_alice_refuses_a_wrong_shape_and_an_unknown_key(wire, open_link):
 
     assert "(5, 120, 160, 3)" in refusal(send("semcovert", footage(4)))
     assert "key id stale is unknown" in refusal(send("keyed", footage(5), "stale"))
+
+
+def test_alice_refuses_chunks_and_parts_out_of_order(wire, open_link):
+    def parts(chunk):
+        header = header_message(replace(header_for("semcovert", (320, 240)), chunk=chunk))
+        order = alice_pb2.Order(ticket=open_link(pb.Tap(snr_db=0)).sender, header=header)
+        return list(split(order, cover=footage(5, (320, 240))))
+
+    alice = alice_pb2_grpc.AliceStub(wire("alice"))
+    assert "in place of 0" in refusal(alice.Transmit(iter(parts(3))))
+    assert "bytes" in refusal(alice.Transmit(reversed(parts(0))))

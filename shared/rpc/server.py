@@ -15,7 +15,7 @@ from grpc_reflection.v1alpha import reflection
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.rpc import tracing
-from covertlink.shared.rpc.calls import PeerError
+from covertlink.shared.rpc.calls import PeerError, PeerRefusal
 from covertlink.shared.rpc.tls import Tls
 from covertlink.shared.rpc.v1 import link_pb2, link_pb2_grpc
 
@@ -31,7 +31,7 @@ def status_codes(context: grpc.ServicerContext) -> Iterator[None]:
     """Ends the call with the status that fits an error."""
     try:
         yield
-    except InputError as error:
+    except (InputError, PeerRefusal) as error:
         log.info("A call was refused: %s", error)
         context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
     except PeerError as error:
