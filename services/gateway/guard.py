@@ -1,4 +1,4 @@
-"""Who gets in. It all happens before a request's body is read."""
+"""Who gets in. A body is read only after that, and only up to the limit."""
 
 import base64
 import binascii

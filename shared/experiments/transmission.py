@@ -96,7 +96,7 @@ class Transmission:
 
         conditions = settings.willie_snr_db, models, settings.channel
         opinions = [
-            opinion_of(card, list(column), card.objection(*conditions))
+            _opinion(card, list(column), card.objection(*conditions))
             for card, column in zip(cards, zip(*scores, strict=True), strict=True)
         ]
         hidden, found_chunks = set(courier.hidden_chunks), set(delivery.found_chunks)
@@ -143,7 +143,7 @@ def _legend(classes: Sequence[str], outputs: Outputs) -> list[Swatch]:
     ]
 
 
-def opinion_of(
+def _opinion(
     card: DetectorCard, scores: list[tuple[float, float]], objection: str | None
 ) -> Opinion:
     pooled = scores[-1][1]

@@ -53,13 +53,8 @@ class Ledger:
             self._entries.append(entry)
             for old in self._entries:
                 if entry.captured - old.captured > self._patience_s:  # It is given up.
-                    old.parcel, old.bob, old.willie, old.cover, old.overdue = (
-                        None,
-                        None,
-                        None,
-                        None,
-                        True,
-                    )
+                    old.cover = old.parcel = old.bob = old.willie = None
+                    old.overdue = True
             self._changed.notify()
 
     def report(self, role: str, chunk: int, **fields: object) -> None:

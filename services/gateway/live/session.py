@@ -25,7 +25,7 @@ from covertlink.services.live_views import Controls, SessionChoices, SessionView
 from covertlink.shared.experiments.link import Order
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.experiments.transmission import check_detector, detectors_for, randomness_of
-from covertlink.shared.link.geometry import Geometry, layout_of
+from covertlink.shared.link.geometry import Geometry, Layout, layout_of
 from covertlink.shared.media import samples
 from covertlink.shared.media.chunking import Frames, fitted, padded, resized
 from covertlink.shared.media.reading import Video, open_video
@@ -54,12 +54,13 @@ class Session:
             only_a_cover = {*uploads, *choices.push} == {"cover"}
             choices = choices.model_copy(update={"covert": choices.dither and not only_a_cover})
         self.id, self.folder, self.abandon_s = id, folder, abandon_s
-        self.chosen, settings = (choices, choices.settled()), choices.settled()
+        settings = choices.settled()
+        self.chosen = choices, settings
         scheme = SCHEMES[settings.scheme]
         check_detector(card := peers.detector(settings.scheme, settings.detector))
         sample = samples.COVER if scheme.hides_files else samples.ROOM
         videos = {"cover": open_video(sample), "secret": open_video(samples.SECRET)} | uploads
-        self.geometry = _geometry(choices, videos["cover"])
+        self.geometry = _geometry(choices, layout_of(settings.codec or ""), videos["cover"])
         self.pushed: dict[str, feeds.Pushed] = {
             r: feeds.Pushed(self.geometry) for r in choices.push
         }
@@ -188,8 +189,8 @@ class Session:
                 telemetry.FRAMES.labels(entry.settings.scheme).inc(self.geometry.layout.frames)
 
 
-def _geometry(choices: SessionChoices, cover: Video) -> Geometry:
-    layout, size = layout_of(choices.settled().codec or ""), (choices.width, choices.height)
+def _geometry(choices: SessionChoices, layout: Layout, cover: Video) -> Geometry:
+    size = choices.width, choices.height
     if "cover" not in choices.push:
         own = cover.width, cover.height
         size = min(own, fitted(own, size))
