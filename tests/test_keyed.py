@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sionna.phy.fec.ldpc import LDPC5GDecoder
+from sionna.phy.fec.ldpc import LDPC5GDecoder, LDPC5GEncoder
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.channel import Channel
@@ -118,6 +118,14 @@ def test_the_wrong_key_or_another_transmissions_record_gives_nothing(simulation)
     assert found(KEY, replace(sent.header, transmission_id="other")) == []
 
 
+@pytest.mark.parametrize("bits", [40, 192, 200, 296, 560, 568, 648, 3824, 3832, 8448])
+def test_the_encoder_gives_sionnas_codewords_for_either_graph_at_any_rate(bits):
+    messages = np.random.default_rng(bits).integers(2, size=(2, bits), dtype=np.uint8)
+    for coded in (bits * 9 // 8, 2 * bits, 3 * bits):
+        reference = LDPC5GEncoder(bits, coded, device="cpu")(torch.from_numpy(messages).float())
+        assert np.array_equal(code_for(bits, coded).encode(messages), reference)
+
+
 @pytest.mark.parametrize(("bits", "sigmas"), [(296, 8.6), (1000, 8.7), (4000, 8.8)])
 def test_the_decoder_is_as_good_as_sionnas_on_the_waterfall(bits, sigmas):
     rng, code, blocks = np.random.default_rng(bits), code_for(bits, 2 * bits), 24_000 // bits + 12
@@ -125,7 +133,8 @@ def test_the_decoder_is_as_good_as_sionnas_on_the_waterfall(bits, sigmas):
     s = modulo.gray_levels(code.encode(messages).reshape(blocks, -1, 2))
     noisy = (s / 2**32 + rng.normal(0, 1 / sigmas, s.shape)).astype(np.float32)
     ratios = modulo.bit_likelihoods(noisy, 0 * s, 1.0, sigmas**-2).reshape(blocks, -1)
-    reference = LDPC5GDecoder(code.encoder, num_iter=30, device="cpu")(-torch.from_numpy(ratios))
+    encoder = LDPC5GEncoder(bits, 2 * bits, device="cpu")
+    reference = LDPC5GDecoder(encoder, num_iter=30, device="cpu")(-torch.from_numpy(ratios))
     ours, theirs = (
         (found == messages).all(1) for found in (code.decode(ratios), reference.numpy())
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from common import write
-from sionna.phy.fec.ldpc import LDPC5GDecoder
+from sionna.phy.fec.ldpc import LDPC5GDecoder, LDPC5GEncoder
 
 from covertlink.services.client import Client
 from covertlink.services.stack import Stack
@@ -20,7 +20,7 @@ from covertlink.shared.schemes.registry import SCHEMES
 def decoders():
     """Four codewords of 7,200 bits at a time, at the design SNR."""
     rng, code = np.random.default_rng(0), code_for(7200, 14_400)
-    reference = LDPC5GDecoder(code.encoder, num_iter=20, device="cpu")
+    reference = LDPC5GDecoder(LDPC5GEncoder(7200, 14_400, device="cpu"), num_iter=20, device="cpu")
     messages = rng.integers(2, size=(4, 7200), dtype=np.uint8)
     s = modulo.gray_levels(code.encode(messages).reshape(4, -1, 2))
     noisy = (s / 2**32 + rng.normal(0, 0.1, s.shape)).astype(np.float32)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Container, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import grpc
@@ -63,16 +64,18 @@ class Bob(bob_pb2_grpc.BobServicer):
         scheme = SCHEMES[request.scheme]
         public = scheme.public_receiver(self.weights)
         covert = scheme.covert_receiver(self.weights, self.keys.pinned(request.key_id))
-        for chunk in calls.listen(self.channel, request.ticket, context, scheme.codecs, live):
-            index, started = chunk.header.chunk, time.monotonic()
-            cover, cargo = public.decode(chunk), covert.extract(chunk, index in announced)
-            yield from split(
-                bob_pb2.Recovery(chunk=index, busy_s=time.monotonic() - started),
-                cover=cover,
-                cargo=cargo,
-                signal=chunk.signal if request.record else None,
-                gains=calls.gains_tensor(chunk.gains) if request.record else None,
-            )
+        with ThreadPoolExecutor(1) as beside:
+            for chunk in calls.listen(self.channel, request.ticket, context, scheme.codecs, live):
+                index, started = chunk.header.chunk, time.monotonic()
+                extracting = beside.submit(covert.extract, chunk, index in announced)
+                cover, cargo = public.decode(chunk), extracting.result()
+                yield from split(
+                    bob_pb2.Recovery(chunk=index, busy_s=time.monotonic() - started),
+                    cover=cover,
+                    cargo=cargo,
+                    signal=chunk.signal if request.record else None,
+                    gains=calls.gains_tensor(chunk.gains) if request.record else None,
+                )
 
 
 def serve(config: Config) -> None:

@@ -51,6 +51,7 @@ def serve(role: Role, attached: Annotated[bool, typer.Option(hidden=True)] = Fal
     """Run one service. Its settings come from COVERTLINK_* variables."""
     # Idle BLAS threads spin, and five processes share the cores. torch's own are set per service.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Huge pages for torch's large tensors.
     from covertlink.services.config import Config
     from covertlink.shared.rpc import tracing
 
@@ -96,7 +97,7 @@ def _keep_freed_memory() -> None:
     """glibc would hand each chunk's arrays back to the system, and fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, arenas = -1, -3, -8
-        for setting in ((trim_threshold, 128 << 20), (mmap_threshold, 16 << 20), (arenas, 2)):
+        for setting in ((trim_threshold, 128 << 20), (mmap_threshold, 32 << 20), (arenas, 2)):
             ctypes.CDLL(None).mallopt(*setting)
 
 

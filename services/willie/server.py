@@ -5,24 +5,30 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
 from typing import cast
 
 import grpc
 from pydantic import ValidationError
 
 from covertlink.services.config import Config
+from covertlink.services.willie.turns import in_turns
 from covertlink.shared.detectors.cards import DEFAULT_DETECTOR, TrainingBrief
 from covertlink.shared.detectors.fitting import Fitter
 from covertlink.shared.detectors.labels import SPLITS, Label, Split
 from covertlink.shared.detectors.trained import DetectorShelf, Watch
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.signal import Received
+from covertlink.shared.media.reading import Frames
 from covertlink.shared.rpc import calls, server
 from covertlink.shared.rpc.parts import split
 from covertlink.shared.rpc.v1 import channel_pb2_grpc, willie_pb2, willie_pb2_grpc
 from covertlink.shared.rpc.v1.link_pb2 import DescribeRequest, Description
 from covertlink.shared.schemes.registry import SCHEMES
+from covertlink.shared.schemes.roles import PublicReceiver
 from covertlink.shared.weights.store import Weights
+
+VIEWERS = 2
 
 
 class Willie(willie_pb2_grpc.WillieServicer):
@@ -44,13 +50,14 @@ class Willie(willie_pb2_grpc.WillieServicer):
         self, request: willie_pb2.ObserveRequest, context: grpc.ServicerContext
     ) -> Iterator[willie_pb2.Sighting]:
         scheme = SCHEMES[request.scheme]
-        receiver = scheme.public_receiver(self.weights)
         watches = [Watch(self.shelf.get(request.scheme, name)) for name in request.detectors]
-        for chunk in calls.listen(
-            self.channel, request.ticket, context, scheme.codecs, request.live
-        ):
-            started = time.monotonic()
-            scores, cover = [watch.see(chunk) for watch in watches], receiver.decode(chunk)
+        chunks = calls.listen(self.channel, request.ticket, context, scheme.codecs, request.live)
+        # A held transmission comes when Alice and Bob have finished, so their cores are free.
+        viewers = [partial(_view, scheme.public_receiver(self.weights)) for _ in range(VIEWERS)]
+        views = map(viewers[0], chunks) if request.live else in_turns(viewers, chunks)
+        for chunk, cover, decoding_s in views:
+            started = time.monotonic() - decoding_s
+            scores = [watch.see(chunk) for watch in watches]
             sighting = willie_pb2.Sighting(
                 chunk=chunk.header.chunk,
                 scores=[score for score, _ in scores],
@@ -110,6 +117,11 @@ class Willie(willie_pb2_grpc.WillieServicer):
         detector = Fitter(traffic, brief, self.weights.device, progress).train(brief.kind)
         progress(1)
         self.shelf.add(detector)
+
+
+def _view(receiver: PublicReceiver, chunk: Received) -> tuple[Received, Frames, float]:
+    started = time.monotonic()
+    return chunk, receiver.decode(chunk), time.monotonic() - started
 
 
 def serve(config: Config) -> None:

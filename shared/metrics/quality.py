@@ -10,8 +10,9 @@ MID_GREY = 128
 
 
 def frame_psnr_db(frame: NDArray[np.uint8], truth: NDArray[np.uint8]) -> float:
-    difference = np.subtract(frame, truth, dtype=np.float32).ravel()
-    error = float(np.square(difference, out=difference).mean())
+    rows = (np.maximum(frame, truth) - np.minimum(frame, truth)).reshape(len(frame), -1)
+    distances = rows.astype(np.float32)
+    error = float(np.vecdot(distances, distances).sum(dtype=np.float64)) / frame.size
     return min(MAX_PSNR_DB, 10 * math.log10(255**2 / error)) if error else MAX_PSNR_DB
 
 
