@@ -1,8 +1,14 @@
+import zlib
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from covertlink.shared.codecs.adaptive import framing, side
+from covertlink.shared.codecs.adaptive.bank import Plan
+from covertlink.shared.codecs.adaptive.steadying import camera_shifts, no_shifts, rolled
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.link.channel import Channel
 from covertlink.shared.schemes.keys import Key
@@ -39,6 +45,44 @@ def test_any_chunk_keeps_to_the_budget_at_any_snr(columns, rows, content, snr_db
     shown = through(frames, snr_db)
     assert shown.shape == shape
     assert content == "noise" or snr_db < 25 or psnr_db(shown, frames) > 28
+
+
+@given(st.integers(-9, 9), st.integers(-9, 9))
+def test_a_pan_is_found_and_undone_exactly(down, across):
+    scene = np.random.default_rng(0).integers(256, size=(160, 160, 3), dtype=np.uint8)
+    frames = np.stack([scene[40 + down * t :, 40 + across * t :][:64, :80] for t in range(5)])
+    shifts = camera_shifts(frames)
+    assert np.array_equal(shifts, np.outer(range(-2, 3), (down, across)) % (64, 80))
+    assert np.array_equal(rolled(rolled(frames, shifts), -shifts), frames)
+
+
+def test_steadying_pays_on_a_pan(monkeypatch):
+    still = footage(1, (320, 240))[0]
+    frames = np.stack([still[3 * t :, 7 * t :][:192, :256] for t in range(5)])
+    steadied = psnr_db(through(frames, 25), frames)
+    monkeypatch.setattr(framing, "camera_shifts", lambda _: no_shifts())
+    assert steadied > psnr_db(through(frames, 25), frames) + 1
+
+
+@given(st.integers(60, 2500), st.integers(1, 16), st.integers(0, 99))
+def test_any_side_information_comes_back_whole(blocks, levels, seed):
+    rng = np.random.default_rng(seed)
+    level = torch.from_numpy(rng.integers(levels, size=(1, blocks)))
+    basis = torch.from_numpy(rng.integers(64, size=(1, blocks))) * (level > 0)
+    shifts = rng.integers(8192, size=(5, 2), dtype=np.int16)
+    sent = side.Side(Plan(basis, level, torch.tensor([seed])), shifts)
+    coded = side.modulate(sent, 29 * blocks)
+    signal = np.pad(coded, (0, 29 * blocks - len(coded))) + rng.normal(0, 0.05, 29 * blocks)
+    found, taken = side.demodulate(signal, np.full_like(signal, 0.05**2), blocks)
+    assert taken == len(coded) and np.array_equal(found.shifts, shifts)
+    assert all(map(torch.equal, found.plan, sent.plan))
+
+
+@pytest.mark.parametrize("data", [b"\xff", b"\x03\x00", zlib.compress(bytes(99_999), wbits=-15)])
+def test_side_information_that_is_no_plan_counts_as_lost(data, monkeypatch):
+    monkeypatch.setattr(side, "_deflated", lambda _: data)
+    frames = footage(5, (320, 240))
+    assert through(frames, 25).shape == frames.shape
 
 
 def test_keyed_picks_its_codec_by_the_design_snr():

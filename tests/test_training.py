@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 
@@ -7,11 +8,13 @@ from covertlink.shared.codecs.grid import GridCodec, Posterior
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.media import samples
-from covertlink.shared.training import codec, loop, losses, semcovert
+from covertlink.shared.training import adaptive, codec, loop, losses, semcovert
 from covertlink.shared.training.crops import Crops
-from covertlink.shared.training.growth import grown
+from covertlink.shared.training.growth import deepen
+from covertlink.shared.training.runs import TrainingRun
+from covertlink.shared.weights.initial import seeded
 from covertlink.shared.weights.store import Weights
-from support import covertlink, footage, psnr_db
+from support import covertlink, footage
 
 SAMPLES = samples.COVER.parent
 
@@ -32,23 +35,29 @@ def test_the_kl_terms_are_twice_the_gaussian_divergence():
 
 def test_an_interrupted_run_resumes_to_the_same_weights(crops, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 5)
-    recipe, cpu, steps = codec.PRESETS["tiny"], torch.device("cpu"), []
+    recipe, steps = codec.PRESETS["tiny"], []
 
     def interrupt(step, *_):
         steps.append(step)
         if len(steps) == 12:
             raise KeyboardInterrupt
 
-    whole = codec.train_codec(recipe, crops, tmp_path / "a.pt", cpu, lambda *_: None)
+    def train(recipe, name, progress):
+        with seeded(0):
+            model = codec.linear(recipe, crops)
+        codec.train_codec(recipe, model, crops, tmp_path / name, progress)
+        return model
+
+    whole = train(recipe, "a.pt", lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
-        codec.train_codec(recipe, crops, tmp_path / "b.pt", cpu, interrupt)
-    resumed = codec.train_codec(recipe, crops, tmp_path / "b.pt", cpu, interrupt)
+        train(recipe, "b.pt", interrupt)
+    resumed = train(recipe, "b.pt", interrupt)
     assert steps[12] == 11
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
     with pytest.raises(InputError, match="other settings"):
-        codec.train_codec(
-            recipe.model_copy(update={"seed": 1}), crops, tmp_path / "b.pt", cpu, print
-        )
+        train(recipe.model_copy(update={"seed": 1}), "b.pt", print)
+    with pytest.raises(InputError, match="other weights"):
+        codec.train_codec(recipe, GridCodec.load(Weights()), crops, tmp_path / "b.pt", print)
 
 
 def test_each_loss_term_reaches_the_parts_that_it_should(crops, monkeypatch):
@@ -108,12 +117,35 @@ def test_the_command_line_trains_a_codec_a_scheme_and_a_detector(tmp_path, cover
     assert trained.send(cover, scheme="semcovert", detector="mine").willie.objection is None
 
 
-def test_a_grown_codec_starts_from_what_it_had_learned():
-    small, frames = GridCodec.load(Weights()), torch.from_numpy(footage(5))[None]
-    large = grown(small, encoder_width=192, decoder_width=256, decoder_depth=6)
-    assert sum(map(torch.numel, large.parameters())) > 2 * sum(map(torch.numel, small.parameters()))
+def test_a_deepened_codec_starts_from_what_it_had_learned():
+    small, large = GridCodec.load(Weights()), GridCodec.load(Weights())
+    deepen(large, encoder_depth=0, decoder_depth=9)
+    assert large.config == small.config.model_copy(update={"decoder_depth": 9})
+    GridCodec(large.config).load_state_dict(large.state_dict())
+    frames = torch.from_numpy(footage(5))[None]
     with torch.no_grad():
         before, after = (
             c.decode(c.encode(frames).mean, torch.tensor(0.003)) for c in (small, large)
         )
-    assert psnr_db(after.numpy(), before.numpy()) > 50
+    assert torch.equal(before, after)
+
+
+def test_sharp_crops_hold_more_detail_and_motion(clips, tmp_path):
+    soft, sharp = (
+        Crops([clips], tmp_path, 32, natural=True, sharp_share=share)
+        .batch(200, np.random.default_rng(0))
+        .float()
+        for share in (0, 1)
+    )
+    assert sharp.shape == soft.shape
+    for axis in (1, 3):
+        assert sharp.diff(dim=axis).abs().mean() > 1.1 * soft.diff(dim=axis).abs().mean()
+
+
+@pytest.mark.parametrize(("name", "presets"), [("grid", codec), ("adaptive", adaptive)])
+def test_fine_tuning_starts_from_the_shipped_codec(name, presets, clips, tmp_path):
+    quick = {"steps": 2, "batch": 2, "crop": 32, "compiled": False, "rounds": 0}
+    recipe = presets.PRESETS["long"].model_copy(update=quick | {"round_batches": 20})
+    run = TrainingRun([clips], clips, tmp_path, "", torch.device("cpu"), lambda *_: None)
+    assert getattr(run, name)(recipe)["public_psnr_db_at_25_db"] > 28
+    assert Weights(tmp_path).card(name).config == Weights().card(name).config

@@ -42,7 +42,7 @@ def adversarial(weights, footage):
 
 def keyed(weights, footage):
     for null, pairs in (("own", (300, 71, 434)), ("plain", (120, 71, 62))):
-        signals = sent(weights, footage, pairs, scheme="keyed", codecs=["grid"], null=null)
+        signals = sent(weights, footage, pairs, scheme="keyed", null=null)
         for snr_db in (25, 200):
             yield from judged(signals, snr_db, KINDS, {}, null=null)
 

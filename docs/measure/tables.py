@@ -191,7 +191,8 @@ def ablations():
 
 
 def speed():
-    rows, interfaces = read("bench") + read("bench-long"), ("rest", "command", "python", "live")
+    rows = read("bench") + read("bench-long") + read("bench-large")
+    interfaces = "rest", "command", "python", "live"
     yield "Input", "Scheme", "REST", "Command", "Python", "Live", "Peak memory", "x264"
     for rest in sorted(select(rows, interface="rest"), key=lambda row: row["height"]):
         here = select(rows, height=rest["height"], seconds=rest["seconds"])

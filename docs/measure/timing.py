@@ -38,9 +38,7 @@ def drive(stack):
     plan = [(clip, covert) for clip in range(len(pairs)) for covert in (False, True)] * ROUNDS
     clips, covert = np.random.default_rng(0).permutation(plan).T
     for clip, hides in [(0, True), *zip(clips, covert, strict=True)]:
-        client.send(
-            pairs[clip][0], secret=pairs[clip][1] if hides else None, scheme="keyed", codec="grid"
-        )
+        client.send(pairs[clip][0], secret=pairs[clip][1] if hides else None, scheme="keyed")
     gaps = [np.diff(times) for times in arrivals[1:]]  # The first was a warm-up.
     statistics = {
         "wait for the first chunk": [gap[0] for gap in gaps],

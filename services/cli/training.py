@@ -31,14 +31,16 @@ def grid(
     data: Data,
     out: Out = Path("runs"),
     val: Val = None,
-    preset: Literal["default", "tiny"] = "default",
+    preset: Literal["default", "long", "tiny"] = "default",
     steps: Steps = None,
     seed: Seed = 0,
+    weights: Weights = None,
 ) -> None:
     """Train the grid codec. The same command again resumes it."""
     from covertlink.shared.training.codec import PRESETS
 
-    _train("grid", data, out, val, lambda run: run.grid(PRESETS[preset].cut_to(steps, seed)))
+    recipe = PRESETS[preset].cut_to(steps, seed)
+    _train("grid", data, out, val, lambda run: run.grid(recipe, weights))
 
 
 @app.command()
@@ -46,15 +48,16 @@ def adaptive(
     data: Data,
     out: Out = Path("runs"),
     val: Val = None,
-    preset: Literal["default", "tiny"] = "default",
+    preset: Literal["default", "long", "tiny"] = "default",
     steps: Steps = None,
     seed: Seed = 0,
+    weights: Weights = None,
 ) -> None:
     """Train the adaptive codec. The same command again resumes it."""
     from covertlink.shared.training.adaptive import PRESETS
 
     recipe = PRESETS[preset].cut_to(steps, seed)
-    _train("adaptive", data, out, val, lambda run: run.adaptive(recipe))
+    _train("adaptive", data, out, val, lambda run: run.adaptive(recipe, weights))
 
 
 @app.command()

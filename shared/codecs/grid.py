@@ -6,14 +6,16 @@ Tensors are channels-last, on the grid of blocks (h = H/8, w = W/8). A latent he
 """
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self, cast
 
 import torch
 from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from covertlink.shared.codecs.bands import band_rows, in_bands
 from covertlink.shared.link.geometry import BLOCK, CHUNK_FRAMES, SYMBOLS_PER_BLOCK
+from covertlink.shared.weights.precision import Branch
 from covertlink.shared.weights.store import Weights
 
 BLOCK_VALUES = CHUNK_FRAMES * BLOCK * BLOCK * 3
@@ -44,9 +46,19 @@ def to_blocks(frames: Tensor) -> Tensor:
     return tiled(frames).float().div_(255).sub_(0.5)
 
 
+def to_components(frames: Tensor, basis: Tensor) -> Tensor:
+    """uint8 (N, 5, H, W, 3) to (N, h, w, components), through a (960, components) matrix."""
+    scaled = basis / 255
+    bands = frames.split(BLOCK * band_rows(frames, frames.shape[3] // BLOCK), 2)
+    return torch.cat([tiled(band).float().sub_(127.5) @ scaled for band in bands], 1)
+
+
 def to_frames(components: Tensor, basis: Tensor) -> Tensor:
-    """(N, h, w, components) in a (960, components) basis to uint8 (N, 5, H, W, 3)."""
-    return from_blocks((components @ (basis.T * 255)).add_(128).clamp_(0, 255).to(torch.uint8))
+    """(N, h, w, components) to uint8 (N, 5, H, W, 3), through a (960, components) matrix."""
+    scaled, bands = basis.T * 255, components.split(band_rows(basis, components.shape[2]), 1)
+    # torch gets from float to byte three times as fast by way of int.
+    blocks = ((band @ scaled).add_(128).clamp_(0, 255).int().byte() for band in bands)
+    return torch.cat([from_blocks(band) for band in blocks], 2)
 
 
 def tiled(frames: Tensor) -> Tensor:
@@ -102,6 +114,9 @@ class GatedBlock(nn.Module):
             self.spatial.weight.mul_(0.5)[:, :, 1, 1] += 1
 
     def forward(self, features: Tensor) -> Tensor:
+        return in_bands(self._mixed, features, reach=1)
+
+    def _mixed(self, features: Tensor) -> Tensor:
         value, gate = convolve(self.spatial, self.expand(features)).chunk(2, -1)
         update: Tensor = self.project(value * torch.sigmoid(2 * self.norm(gate)))
         return features + update
@@ -109,7 +124,7 @@ class GatedBlock(nn.Module):
 
 def residual_network(inputs: int, width: int, depth: int, outputs: int) -> nn.Sequential:
     blocks = (GatedBlock(width) for _ in range(depth))
-    return nn.Sequential(nn.Linear(inputs, width), *blocks, zeroed(nn.Linear(width, outputs)))
+    return Branch(nn.Linear(inputs, width), *blocks, zeroed(nn.Linear(width, outputs)))
 
 
 class BlockCodec(nn.Module, ABC):
@@ -128,7 +143,7 @@ class BlockCodec(nn.Module, ABC):
 
     def encode(self, frames: Tensor) -> Posterior:
         """uint8 (N, 5, H, W, 3), with H and W multiples of 8, to the posterior."""
-        return self.encode_components(to_blocks(frames) @ self.basis)
+        return self.encode_components(to_components(frames, self.basis))
 
     def decode(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
         """A noisy latent to uint8 (N, 5, H, W, 3)."""
@@ -170,17 +185,48 @@ class GridCodec(BlockCodec):
         """(32,): each symbol's standard deviation under the linear code."""
         return self.gain * self.spread[:SYMBOLS_PER_BLOCK]
 
+    @property
+    def input_scale(self) -> Tensor:
+        """(components,): what the encoder's inputs are divided by."""
+        return self.spread + self.spread[SYMBOLS_PER_BLOCK]
+
+    @property
+    def output_scale(self) -> Tensor:
+        """(components,): what the decoder's outputs are multiplied by."""
+        return self.spread.clamp(max=self.spread[8])
+
     def encode_components(self, components: Tensor) -> Posterior:
-        softened = components / (self.spread + self.spread[SYMBOLS_PER_BLOCK])
-        correction, log_variance = self.encoder(softened).chunk(2, -1)
-        mean = components[..., :SYMBOLS_PER_BLOCK] * self.gain + 0.3 * correction
-        return Posterior(mean, (log_variance - 8).clamp(-16, 4))
+        outputs = self.encoder(components / self.input_scale)
+        return self._posterior(components[..., :SYMBOLS_PER_BLOCK], outputs)
 
     def decode_components(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
+        linear, inputs = self._wiener(latent, noise_variance)
+        linear = F.pad(linear, (0, self.config.components - SYMBOLS_PER_BLOCK))
+        result: Tensor = linear + self.decoder(inputs) * self.output_scale
+        return result
+
+    def encode(self, frames: Tensor) -> Posterior:
+        """Folds the encoder's first layer into the basis, which halves the largest product."""
+        first, sent = cast(nn.Linear, self.encoder[0]), self.basis[:, :SYMBOLS_PER_BLOCK]
+        folded = torch.cat([sent, self.basis @ (first.weight / self.input_scale).T], 1)
+        leading, features = to_components(frames, folded).tensor_split([SYMBOLS_PER_BLOCK], -1)
+        return self._posterior(leading, self.encoder[1:](features + first.bias))
+
+    def decode(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
+        """Folds the decoder's last layer into the basis, likewise."""
+        last, sent = cast(nn.Linear, self.decoder[-1]), self.basis[:, :SYMBOLS_PER_BLOCK]
+        affine = torch.cat([last.weight, last.bias[:, None]], 1) * self.output_scale[:, None]
+        linear, inputs = self._wiener(latent, noise_variance)
+        features = [linear, self.decoder[:-1](inputs), torch.ones_like(linear[..., :1])]
+        return to_frames(torch.cat(features, -1), torch.cat([sent, self.basis @ affine], 1))
+
+    def _posterior(self, leading: Tensor, outputs: Tensor) -> Posterior:
+        correction, log_variance = outputs.chunk(2, -1)
+        return Posterior(leading * self.gain + 0.3 * correction, (log_variance - 8).clamp(-16, 4))
+
+    def _wiener(self, latent: Tensor, noise_variance: Tensor) -> tuple[Tensor, Tensor]:
+        """The linear estimate of the leading components, and the decoder's inputs."""
         power = self.symbol_spread.square()
         shrunk = latent * (power / (power + noise_variance))
         level = (0.25 * (noise_variance + 1e-4).log() + 1).expand_as(latent)
-        correction = self.decoder(torch.cat([shrunk / self.symbol_spread, level], -1))
-        linear = F.pad(shrunk / self.gain, (0, self.config.components - SYMBOLS_PER_BLOCK))
-        result: Tensor = linear + correction * self.spread.clamp(max=self.spread[8])
-        return result
+        return shrunk / self.gain, torch.cat([shrunk / self.symbol_spread, level], -1)

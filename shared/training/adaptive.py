@@ -25,11 +25,10 @@ from covertlink.shared.training.crops import Crops
 from covertlink.shared.training.loop import CropRecipe, Draws, Progress, optimize, soap
 from covertlink.shared.training.noise import awgn
 from covertlink.shared.training.precision import mixed_branches
-from covertlink.shared.weights.initial import seeded
 
-DETAIL_SYMBOLS = 24
+DETAIL_SYMBOLS = 25
 """About what a block has left, on average, after side information and base."""
-ANALOG_POWER = 0.7
+ANALOG_POWER = 0.75
 """About what is left of a chunk's power after side information and dither."""
 
 
@@ -46,6 +45,9 @@ class AdaptiveRecipe(CropRecipe, frozen=True):
 
 PRESETS = {
     "default": AdaptiveRecipe(steps=6000),
+    "long": AdaptiveRecipe(
+        steps=3500, rounds=25, fine_tune=True, sharp_share=0.4, compiled=True, learning_rate=2e-3
+    ),
     "tiny": AdaptiveRecipe(
         steps=10,
         batch=4,
@@ -101,7 +103,7 @@ def _fit_bank(
     bank = model.bank
     pull = torch.zeros_like(bank.bases)
     for round in range(recipe.rounds):
-        pull *= 0.3 if round < 0.6 * recipe.rounds else 0.85
+        pull *= 0.85 if recipe.fine_tune or round >= 0.6 * recipe.rounds else 0.3
         for _, details, plan in _planned(model, recipe, crops, rng):
             # Flat crops and outliers count less.
             details = details / (1 + 2e-3 / plan.price).sqrt()
@@ -153,17 +155,22 @@ def _through_channel(
     return noisy, noise, plan
 
 
+def unfitted(recipe: AdaptiveRecipe, crops: Crops) -> AdaptiveModel:
+    """A model with these crops' principal components, and first guesses at its bases."""
+    model, rng = AdaptiveModel(recipe.model), Draws.at(recipe.seed, 0).rng
+    basis, spread = principal_components(crops, recipe.batch, recipe.basis_batches, rng)
+    model.basis.copy_(basis[:, : recipe.model.components])
+    model.spread.copy_(spread[: recipe.model.components])
+    _seed_bank(model, crops, rng)
+    return model
+
+
 def train_adaptive(
-    recipe: AdaptiveRecipe, crops: Crops, checkpoint: Path, device: torch.device, progress: Progress
-) -> AdaptiveModel:
-    with seeded(recipe.seed):
-        model = AdaptiveModel(recipe.model).to(device)
+    recipe: AdaptiveRecipe, model: AdaptiveModel, crops: Crops, checkpoint: Path, progress: Progress
+) -> None:
+    device = model.basis.device
     if not checkpoint.exists():
         rng = Draws.at(recipe.seed, 0).rng
-        basis, spread = principal_components(crops, recipe.batch, recipe.basis_batches, rng)
-        model.basis.copy_(basis[:, : recipe.model.components])
-        model.spread.copy_(spread[: recipe.model.components])
-        _seed_bank(model, crops, rng)
         _fit_bank(model, recipe, crops, rng, progress)
         _fit_spreads(model, recipe, crops, rng)
 
@@ -177,4 +184,3 @@ def train_adaptive(
 
     with mixed_branches(model.decoder, compiled=recipe.compiled):
         optimize(*soap([(model, recipe.learning_rate)]), loss, recipe, checkpoint, progress)
-    return model

@@ -17,13 +17,14 @@ from covertlink.shared.training.crops import Crops
 from covertlink.shared.training.loop import CropRecipe, Draws, Progress, optimize, soap
 from covertlink.shared.training.noise import awgn, draw_noise_variance
 from covertlink.shared.training.precision import mixed_branches
-from covertlink.shared.weights.initial import seeded
 
 
 class CodecRecipe(CropRecipe, frozen=True):
     model: GridConfig = GridConfig()
+    """When fine-tuning, only its depths count: the codec grows to them."""
     learning_rate: float = 5e-3
     kl_weight: float = 0.002
+    good_channel_share: float = 0.65
     dithered_share: float = 0.35
     """Samples whose tail is as noisy as on a `keyed` link."""
     erased_share: float = 0.15
@@ -33,6 +34,19 @@ class CodecRecipe(CropRecipe, frozen=True):
 
 PRESETS = {
     "default": CodecRecipe(steps=14_000),
+    "long": CodecRecipe(
+        steps=2000,
+        batch=12,
+        crop=128,
+        natural=True,
+        sharp_share=0.15,
+        compiled=True,
+        fine_tune=True,
+        model=GridConfig(encoder_depth=4, decoder_depth=6),
+        learning_rate=2e-3,
+        good_channel_share=0.4,
+        erased_share=0.05,
+    ),
     "tiny": CodecRecipe(
         steps=20,
         batch=4,
@@ -47,7 +61,8 @@ PRESETS = {
 
 def _draw_noise(recipe: CodecRecipe, rng: np.random.Generator) -> Tensor:
     """(batch, 1, 1, 32): each symbol's noise variance, against unit signal power."""
-    variance = draw_noise_variance(recipe.batch, rng).repeat(1, 1, 1, SYMBOLS_PER_BLOCK)
+    variance = draw_noise_variance(recipe.batch, rng, recipe.good_channel_share)
+    variance = variance.repeat(1, 1, 1, SYMBOLS_PER_BLOCK)
     for sample, kind in zip(variance, rng.random(recipe.batch), strict=True):
         if kind < recipe.dithered_share:
             dither = Dither(SYMBOLS_PER_BLOCK, snr_db_of(float(sample[0, 0, 0])))
@@ -67,16 +82,19 @@ def principal_components(
     return vectors.flip(1), values.flip(0).clamp_min(1e-6).sqrt()
 
 
-def train_codec(
-    recipe: CodecRecipe, crops: Crops, checkpoint: Path, device: torch.device, progress: Progress
-) -> GridCodec:
-    with seeded(recipe.seed):
-        codec = GridCodec(recipe.model)
-    rng = Draws.at(recipe.seed, 0).rng
+def linear(recipe: CodecRecipe, crops: Crops) -> GridCodec:
+    """The best linear code for these crops, with networks that add nothing yet."""
+    codec, rng = GridCodec(recipe.model), Draws.at(recipe.seed, 0).rng
     basis, spread = principal_components(crops, recipe.batch, recipe.basis_batches, rng)
     codec.basis.copy_(basis[:, : recipe.model.components])
     codec.spread.copy_(spread[: recipe.model.components])
-    codec.to(device)
+    return codec
+
+
+def train_codec(
+    recipe: CodecRecipe, codec: GridCodec, crops: Crops, checkpoint: Path, progress: Progress
+) -> None:
+    device = codec.basis.device
 
     def loss(draws: Draws) -> tuple[Tensor, dict[str, float]]:
         blocks = to_blocks(crops.batch(recipe.batch, draws.rng).to(device))
@@ -92,4 +110,3 @@ def train_codec(
 
     with mixed_branches(codec.encoder, codec.decoder, compiled=recipe.compiled):
         optimize(*soap([(codec, recipe.learning_rate)]), loss, recipe, checkpoint, progress)
-    return codec

@@ -19,6 +19,7 @@ from covertlink.shared.media.reading import Frames, open_video
 
 MAX_FRAMES = 300
 MAX_SHORT_SIDE = 360
+MAX_ZOOM, MAX_STRIDE = 3, 3
 STILL_SHARE = 0.06
 FLAT_SHARE = 0.02
 BAR_SHARE = 0.03
@@ -36,8 +37,9 @@ class Crops:
         size: int,
         natural: bool = False,
         chosen: Callable[[list[Path]], list[Path]] = list,
+        sharp_share: float = 0,
     ) -> None:
-        self.size, self.natural = size, natural
+        self.size, self.natural, self.sharp_share = size, natural, sharp_share
         cache.mkdir(parents=True, exist_ok=True)
         found = [chosen(find_media(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES)) for folder in folders]
         self.description = [
@@ -59,6 +61,8 @@ class Crops:
     def _crop(self, clip: Frames, rng: np.random.Generator) -> Frames:
         if len(clip) < CHUNK_FRAMES:
             crop = _pan(clip[0], self.size, rng)
+        elif self.sharp_share and rng.random() < self.sharp_share:
+            crop = _sharpened(clip, self.size, rng)
         else:
             align = BLOCK if self.natural or rng.random() < ALIGNED_SHARE else 1
             start = rng.integers(len(clip) - CHUNK_FRAMES + 1)
@@ -92,6 +96,17 @@ def _augment(crop: Tensor, rng: np.random.Generator, natural: bool) -> Tensor:
     elif rng.random() < BAR_SHARE:
         crop.narrow(int(rng.integers(1, 3)), 0, int(rng.integers(1, crop.shape[1] // 2))).zero_()
     return crop
+
+
+def _sharpened(clip: Frames, size: int, rng: np.random.Generator) -> Frames:
+    """A larger piece of the clip, shrunk and sped up: finer detail, and faster motion."""
+    stride = rng.integers(1, min(MAX_STRIDE, len(clip) // CHUNK_FRAMES) + 1)
+    side = rng.integers(size, min(*clip.shape[1:3], MAX_ZOOM * size) + 1)
+    start = rng.integers(len(clip) - stride * (CHUNK_FRAMES - 1))
+    top, left = (rng.integers(n - side + 1) for n in clip.shape[1:3])
+    piece = np.array(clip[start::stride, top : top + side, left : left + side][:CHUNK_FRAMES])
+    planes = torch.from_numpy(piece).permute(0, 3, 1, 2)
+    return F.interpolate(planes, size, mode="bicubic", antialias=True).permute(0, 2, 3, 1).numpy()
 
 
 def _pan(image: Frames, size: int, rng: np.random.Generator) -> Frames:

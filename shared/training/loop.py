@@ -33,8 +33,12 @@ class Recipe(BaseModel, frozen=True):
 class CropRecipe(Recipe, frozen=True):
     batch: PositiveInt = 16
     crop: PositiveInt = 96
+    fine_tune: bool = False
+    """Start from trained weights of the same model."""
     natural: bool = False
     """Keep crops as a camera would give them: upright, in their own colours, on the block grid."""
+    sharp_share: float = 0
+    """Crops that are shrunk and sped up, as most training clips are soft and slow."""
     compiled: bool = False
     """Run the networks through torch.compile, which needs a C++ compiler."""
 
@@ -89,6 +93,11 @@ def optimize(
             raise InputError(
                 f"{checkpoint} is from other settings: repeat them, or use a new --out."
             )
+        if _shapes(saved["modules"]) != _shapes(modules.state_dict()):
+            raise InputError(
+                f"{checkpoint} started from other weights: give those as --weights, "
+                "or use a new --out."
+            )
         modules.load_state_dict(saved["modules"])
         for optimizer, state in zip(optimizers, saved["optimizers"], strict=False):
             optimizer.load_state_dict(state)
@@ -115,6 +124,10 @@ def optimize(
                 checkpoint.with_suffix(".partial").replace(checkpoint)
         progress(step, recipe.steps, figures)
     modules.eval().requires_grad_(False).zero_grad()
+
+
+def _shapes(state: dict[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in state.items()}
 
 
 def _groups(optimizers: Sequence[Optimizer]) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ def awgn(signal: Tensor, variance: float | Tensor, generator: torch.Generator) -
     return noisy
 
 
-def draw_noise_variance(count: int, rng: np.random.Generator, good_share: float = 0.65) -> Tensor:
+def draw_noise_variance(count: int, rng: np.random.Generator, good_share: float) -> Tensor:
     """(count, 1, 1, 1): mostly a good channel, otherwise anything from −5 dB up."""
     good = rng.random(count) < good_share
     snr_db = np.where(good, rng.uniform(20, 30, count), rng.uniform(-5, 22, count))

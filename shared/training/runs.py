@@ -19,10 +19,10 @@ from covertlink.shared.schemes.semcovert.codec import (
 )
 from covertlink.shared.schemes.semcovert.networks import CovertNetworks
 from covertlink.shared.training import ranks
-from covertlink.shared.training.adaptive import AdaptiveRecipe, train_adaptive
-from covertlink.shared.training.codec import CodecRecipe, train_codec
+from covertlink.shared.training.adaptive import AdaptiveRecipe, train_adaptive, unfitted
+from covertlink.shared.training.codec import CodecRecipe, linear, train_codec
 from covertlink.shared.training.crops import Crops
-from covertlink.shared.training.growth import grown
+from covertlink.shared.training.growth import deepen
 from covertlink.shared.training.loop import CropRecipe, Progress
 from covertlink.shared.training.semcovert import (
     SemCovertRecipe,
@@ -46,14 +46,21 @@ class TrainingRun:
     device: torch.device
     progress: Progress
 
-    def grid(self, recipe: CodecRecipe) -> dict[str, float]:
+    def grid(self, recipe: CodecRecipe, start: Path | None = None) -> dict[str, float]:
+        """Fine-tuning starts from the weights in `start`, or the shipped ones."""
         crops, checkpoint = self._prepare(GridCodec.WEIGHTS, recipe)
-        codec = train_codec(recipe, crops, checkpoint, self.device, self.progress)
+        with seeded(recipe.seed):
+            codec = GridCodec.load(Weights(start)) if recipe.fine_tune else linear(recipe, crops)
+            deepen(codec, recipe.model.encoder_depth, recipe.model.decoder_depth)
+        train_codec(recipe, codec.to(self.device), crops, checkpoint, self.progress)
         return self._finish("keyed", "grid", crops, {codec.WEIGHTS: codec})
 
-    def adaptive(self, recipe: AdaptiveRecipe) -> dict[str, float]:
+    def adaptive(self, recipe: AdaptiveRecipe, start: Path | None = None) -> dict[str, float]:
         crops, checkpoint = self._prepare(AdaptiveModel.WEIGHTS, recipe)
-        codec = train_adaptive(recipe, crops, checkpoint, self.device, self.progress)
+        with seeded(recipe.seed):
+            weights = Weights(start)
+            codec = AdaptiveModel.load(weights) if recipe.fine_tune else unfitted(recipe, crops)
+        train_adaptive(recipe, codec.to(self.device), crops, checkpoint, self.progress)
         return self._finish("keyed", "adaptive", crops, {codec.WEIGHTS: codec})
 
     def semcovert(
@@ -68,7 +75,7 @@ class TrainingRun:
             codec, covert = load_codec(weights, name), CovertNetworks.load(weights, name)
             if isinstance(codec, ScreenedCodec):
                 with seeded(recipe.seed):
-                    codec = grown(codec, **recipe.codec_sizes)
+                    deepen(codec, *recipe.codec_depths)
         else:
             grid = GridCodec.load(weights)
             codec = PaperCodec.pretrained(backbone) if backbone else with_screen(grid, recipe.seed)
@@ -89,7 +96,8 @@ class TrainingRun:
         self, name: str, recipe: CropRecipe, chosen: Callable[[list[Path]], list[Path]] = list
     ) -> tuple[Crops, Path]:
         checkpoint, cache = self.checkpoint(name), self.out / "work" / "clips"
-        return Crops(self.data, cache, recipe.crop, recipe.natural, chosen), checkpoint
+        crops = Crops(self.data, cache, recipe.crop, recipe.natural, chosen, recipe.sharp_share)
+        return crops, checkpoint
 
     def _finish(
         self, scheme: str, codec: str, crops: Crops, models: dict[str, Any]

@@ -53,21 +53,13 @@ class SemCovertRecipe(CropRecipe, frozen=True):
     learning_rate: float = 5e-3
     paper_split: bool = False
     """Of UCF101's clips, take only the paper's two for each class."""
-    fine_tune: bool = False
-    """Start from trained SemCovert weights, not from the `grid` codec."""
     codec_depths: tuple[int, int] = (0, 0)
-    codec_widths: tuple[int, int] = (0, 0)
-    """When fine-tuning, the codec's encoder and decoder grow to these depths and widths."""
+    """When fine-tuning, the codec's encoder and decoder grow to these depths."""
     good_channel_share: float = 0.65
     secret_free_share: float = 0.3
     pixel_samples: int = 1
     """Samples of each kind that the pixel-domain terms (equations 2, 3 and 6) see in a step."""
     perceptual_crop: int = 24
-
-    @property
-    def codec_sizes(self) -> dict[str, int]:
-        names = "encoder_depth", "decoder_depth", "encoder_width", "decoder_width"
-        return dict(zip(names, (*self.codec_depths, *self.codec_widths), strict=True))
 
 
 PRESETS = {
@@ -85,17 +77,16 @@ PRESETS = {
         learning_rate=2.5e-3,
     ),
     "long": SemCovertRecipe(
-        steps=8500,
-        batch=14,
+        steps=5000,
+        batch=12,
         crop=128,
         natural=True,
+        sharp_share=0.12,
         compiled=True,
         fine_tune=True,
-        codec_depths=(5, 6),
-        codec_widths=(192, 192),
         good_channel_share=0.85,
         secret_free_share=0.5,
-        weights=LossWeights(perceptual=0, log_public=1, log_secret=0.62),
+        weights=LossWeights(perceptual=0, log_public=0.85, log_secret=0.72),
         learning_rate=2.5e-3,
     ),
     "paper": SemCovertRecipe(

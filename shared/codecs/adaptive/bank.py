@@ -15,7 +15,9 @@ LENGTHS = (0, 2, 4, 7, 10, 14, 19, 25, 32, 40, 49, 60, 73, 88, 106, 128)
 LONGEST = LENGTHS[-1]
 SHORT_LEVELS = 9
 """Every basis is tried at these first lengths, and only the `FINALISTS` at the others."""
-FINALISTS = 4
+FINALISTS = 5
+LEADING = 128
+"""That first trial reads only these components, which hold nearly all that the bases lead with."""
 LOG_PRICES = -11.0, 1.0
 PRICE_STEPS = 255
 
@@ -38,11 +40,16 @@ class Plan(NamedTuple):
 
 
 def times_own(rows: Tensor, choices: Tensor, matrices: Tensor) -> Tensor:
-    """Multiplies each of the (…, a) rows by its choice among the (bases, a, b) matrices."""
-    order = choices.flatten().argsort()
+    """Multiplies each of the (…, a) rows by its choices among the (bases, a, b) matrices.
+
+    `choices` is (…) or (…, several), and the result has its shape and b.
+    """
+    rows, order = rows.flatten(0, -2), choices.flatten().argsort()
     counts = choices.flatten().bincount(minlength=len(matrices)).tolist()
-    groups = rows.flatten(0, -2).index_select(0, order).split(counts)
-    products = torch.cat([group @ matrix for group, matrix in zip(groups, matrices, strict=True)])
+    groups = (order // (len(order) // len(rows))).split(counts)
+    products = torch.cat(
+        [rows.index_select(0, group) @ m for group, m in zip(groups, matrices, strict=True)]
+    )
     return products.index_select(0, order.argsort()).view(*choices.shape, -1)
 
 
@@ -95,12 +102,10 @@ class Bank(nn.Module):
         """For each row and level: the most energy that a basis keeps, and which basis that is."""
         short = LENGTHS[SHORT_LEVELS - 1]
         with mixed_precision(rows.device):
-            first = rows @ self.bases[..., :short].transpose(0, 1).flatten(1)
+            first = rows[:, :LEADING] @ self.bases[:, :LEADING, :short].transpose(0, 1).flatten(1)
         squares = first.float().square_().view(len(rows), -1, short)
         energy = squares @ self.sent[:SHORT_LEVELS, :short].T
-        so_far, finalists = energy[..., -1].topk(min(FINALISTS, len(self.bases)))
-        repeated = rows[:, None].expand(-1, finalists.shape[1], -1)
-        rest = times_own(repeated, finalists, self.bases[..., short:])
-        longer = so_far[..., None] + rest.square_() @ self.sent[SHORT_LEVELS:, short:].T
+        finalists = energy[..., -1].topk(min(FINALISTS, len(self.bases))).indices
+        longer = times_own(rows, finalists, self.bases).square_() @ self.sent[SHORT_LEVELS:].T
         (low, low_bases), (high, winners) = energy.max(1), longer.max(1)
         return torch.cat([low, high], 1), torch.cat([low_bases, finalists.gather(1, winners)], 1)

@@ -54,8 +54,9 @@ class Reproduction:
             )
         if possible == ["latency"]:
             raise InputError(f"{data} has none of ucf101/test, davis, mot and nyuv2: check it.")
-        used = {"semcovert": self.codec, "keyed": "adaptive", "dualpath": "resnet34"}
-        models = [SCHEMES[s].sender(weights, Key.throwaway(0)).models(c) for s, c in used.items()]
+        used = [("semcovert", self.codec), ("dualpath", "resnet34")]
+        used += [("keyed", codec) for codec in plans.CODECS]
+        models = [SCHEMES[s].sender(weights, Key.throwaway(0)).models(c) for s, c in used]
         about = json.dumps([str(data and data.resolve()), self.fvd, models]).encode()
         claim(self.out, "reproduction")
         (self.out / "work").mkdir(exist_ok=True)

@@ -11,9 +11,11 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from covertlink.shared.codecs.bands import in_bands
 from covertlink.shared.codecs.grid import Posterior, convolve, zeroed
 from covertlink.shared.link.geometry import SYMBOLS_PER_BLOCK
 from covertlink.shared.schemes.semcovert.codec import STRONG, WEAK, weights_name
+from covertlink.shared.weights.precision import Branch
 from covertlink.shared.weights.store import Weights
 
 KERNELS = (3, 5, 7)
@@ -46,6 +48,9 @@ class TemporalAttention(nn.Module):
         self.project = nn.Linear(width, width)
 
     def forward(self, features: Tensor) -> Tensor:
+        return in_bands(self._attended, features)
+
+    def _attended(self, features: Tensor) -> Tensor:
         q, k, v = self.qkv(self.norm(features)).unflatten(-1, (3, HEADS, -1)).unbind(-3)
         (k0, k1), (v0, v1) = k.unbind(), v.unbind()
         # A softmax over two steps is the sigmoid of their difference, which is much faster.
@@ -77,7 +82,7 @@ class Trunk(nn.Module):
     def __init__(self, config: HidingConfig, inputs: int, outputs: int) -> None:
         super().__init__()
         self.stem = nn.Linear(inputs, 2 * config.width)
-        self.blocks = nn.Sequential()
+        self.blocks = Branch()
         for _ in range(config.depth):
             self.blocks.extend(SpatialConvolution(config, kernel) for kernel in KERNELS)
             self.blocks.append(TemporalAttention(config.width))
