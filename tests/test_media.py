@@ -94,13 +94,6 @@ def test_any_video_fits_any_accepted_budget(tmp_path_factory, width, height, cou
     assert [frame.shape for _, frame in av1.decompress(data)] == [(height, width, 3)] * count
 
 
-def test_a_long_video_fills_its_budget_after_a_rehearsal(monkeypatch):
-    monkeypatch.setattr(av1, "OPENING_FRAMES", 6)
-    video = open_video(samples.SECRET)
-    assert video.count() >= 4 * av1.OPENING_FRAMES
-    assert 0.85 * 9000 < len(av1.compress_to_fit(video, 9000)) <= 9000
-
-
 def test_compression_uses_the_budget_and_a_cut_stream_gives_only_right_frames():
     data = av1.compress_to_fit(open_video(samples.SECRET), 9000)
     whole = [frame for _, frame in av1.decompress(data)]

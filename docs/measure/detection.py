@@ -57,7 +57,7 @@ def redrawn(weights, footage):
         header = settings.header("redrawn", 0, Geometry(320, 240, 5, Fraction(25)))
         courier = SCHEMES["keyed"].courier(settings.consignment(header.geometry))
         encoded = sender.encode(header, cover)
-        for hidden in (False, True) * 100:
+        for hidden in (False, True) * 400:
             signal = sender.hide(header, encoded, courier.practice_cargo(cover, rng) * hidden)
             chunks.append((watch.see(channel.carry(signal))[0], hidden, clip.source))
     yield detection(*zip(*chunks, strict=True)).model_dump()

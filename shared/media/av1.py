@@ -34,7 +34,6 @@ PROBE_PRESET, PRESET = 12, 8
 LIVE_PRESET, LIVE_WORST_CRF, LIVE_FULLNESS = 10, 58, 0.85
 FULL_ENOUGH = 0.93
 PASSES = 3
-OPENING_FRAMES = 193
 SMALLEST_SIDE = 16
 _EXACT = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
@@ -134,14 +133,8 @@ def _search(video: Video, size: tuple[int, int], room: int) -> bytes:
     """The largest stream found that fits, or the coarsest if none does."""
     aim = math.log(room * (1 + FULL_ENOUGH) / 2)
     crf, slope = 40.0, LOG_SIZE_PER_CRF
-    probe = len(_encode(video.frames(), size, crf, PROBE_PRESET))
     # The careful preset needs about a seventh fewer bytes than the quick one.
-    log_size = math.log(0.86 * probe)
-    if video.count() >= 4 * OPENING_FRAMES:  # A rehearsal is then cheaper than a missed pass.
-        quick = _encode(islice(video.frames(), OPENING_FRAMES), size, crf, PROBE_PRESET)
-        crf = min(max(round(crf + (log_size - aim) / slope), BEST_CRF), WORST_CRF)
-        careful = _encode(islice(video.frames(), OPENING_FRAMES), size, crf, PRESET)
-        log_size = math.log(probe * len(careful) / len(quick))
+    log_size = math.log(0.86 * len(_encode(video.frames(), size, crf, PROBE_PRESET)))
     best, tried = b"", dict[float, float]()
     while True:
         guess = round(4 * (crf + (log_size - aim) / slope)) / 4
