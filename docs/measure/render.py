@@ -16,6 +16,8 @@ BLOCK = re.compile(r"(<!-- (table|paper): (\w+) -->\n).*?(<!-- end -->)", re.S)
 
 def table(rows):
     head, *body = ("| " + " | ".join(map(str, row)) + " |" for row in rows)
+    if not body:
+        raise SystemExit(f"No result fits the table {head}")
     return "\n".join([head, "|" + "---|" * (head.count(" | ") + 1), *body]) + "\n"
 
 

@@ -237,7 +237,7 @@ def live():
         "A change shows",
         "Memory by fifths",
     )
-    for row in select(read("live"), minutes=10):
+    for row in select(read("live"), minutes=5):
         yield (
             *(f"`{row['scheme']}`", f"{row['dropped']} of {row['chunks']:,}"),
             ", ".join(f"{1000 * delay:.0f}" for delay in row["delay_s"]) + " ms",
