@@ -80,7 +80,7 @@ class Code:
                 lean += np.copysign(np.float32(1e-12), lean)
                 others = np.divide(lean.prod(0), lean, out=lean)
                 others.clip(-_ALMOST_ONE, _ALMOST_ONE, out=others)
-                # NumPy's arctanh is ten times slower than this, on processors without AVX-512.
+                # NumPy's arctanh is much slower than this, on processors without AVX-512.
                 np.multiply(np.log((1 + others) / (1 - others)), 0.5, out=reply)
                 belief[edge] = question + reply
             ones = belief < 0

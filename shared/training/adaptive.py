@@ -16,7 +16,7 @@ from covertlink.shared.codecs.adaptive.model import (
     falloff,
     filtered,
 )
-from covertlink.shared.codecs.grid import to_blocks
+from covertlink.shared.codecs.grid import to_blocks, to_components
 from covertlink.shared.link.dither import STEP_IN_SIGMAS
 from covertlink.shared.link.geometry import SYMBOLS_PER_BLOCK
 from covertlink.shared.training import losses
@@ -72,7 +72,9 @@ def _planned(
 ) -> Iterator[tuple[Tensor, Tensor, Plan]]:
     """Base planes, details in units of the root of their price, and plans."""
     for _ in range(recipe.round_batches):
-        components = to_blocks(crops.batch(recipe.batch, rng).to(model.basis.device)) @ model.basis
+        components = to_components(
+            crops.batch(recipe.batch, rng).to(model.basis.device), model.basis
+        )
         details = components[..., BASE:].flatten(1, 2)
         plan = model.bank.plan(details, _budgets(components, rng))
         yield components[..., :BASE].permute(0, 3, 1, 2), details / plan.price.sqrt(), plan
@@ -81,7 +83,7 @@ def _planned(
 def _seed_bank(model: AdaptiveModel, crops: Crops, rng: np.random.Generator) -> None:
     """Each basis starts as the principal components of one busy crop, blended with everyone's."""
     bases, prior = model.bank.bases, model.spread[BASE:].square().diag()
-    rows = to_blocks(crops.batch(2 * len(bases), rng).to(bases.device)) @ model.basis[:, BASE:]
+    rows = to_components(crops.batch(2 * len(bases), rng).to(bases.device), model.basis[:, BASE:])
     busiest = rows.square().sum((1, 2, 3)).topk(len(bases)).indices
     for basis, crop in zip(bases, rows[busiest].flatten(1, 2), strict=True):
         moment = crop.T @ crop
