@@ -41,6 +41,7 @@ class Config(BaseSettings):
     max_queued: PositiveInt = 1000
     max_sessions: PositiveInt = 4
     abandon_s: PositiveFloat = 30
+    pace_queue: bool = True
     token: SecretStr | None = Field(None, min_length=16)
     published_on_loopback: bool = False
     tls_authority: FilePath | None = None

@@ -90,4 +90,4 @@ class SessionView(Documented):
     chunks: int
     dropped_chunks: int
     detection: Detection
-    """Over the latest 1,500 chunks for which the detector was valid, at Willie's present SNR."""
+    """Over the latest 1,500 chunks for which the detector was valid, since any setting changed."""

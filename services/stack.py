@@ -2,10 +2,13 @@
 
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -18,6 +21,8 @@ from covertlink.shared.errors import InputError
 
 START_S = 180
 STOP_S = 15
+SHORT_LIFE_S, MOST_SHORT_LIVES = 60, 8
+"""A service that dies this soon, this many times in a row, is not started again."""
 KEY_HOLDERS = ("alice", "bob")
 log = logging.getLogger(__name__)
 
@@ -37,6 +42,34 @@ def free_ports(gateway: int = 0) -> dict[str, int]:
         return {role: listener.getsockname()[1] for role, listener in bound.items()}
 
 
+class _Life:
+    """One run of a service. Its log is passed on, and the last line is kept."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self.process, self.started, self._last_words = process, time.monotonic(), ""
+        self._relay = threading.Thread(target=self._pass_on, daemon=True)
+        self._relay.start()
+
+    def ending(self) -> str:
+        """Waits for it to end, and says how."""
+        assert self.process.stdin
+        self.process.stdin.close()
+        status = self.process.wait()
+        self._relay.join(STOP_S)
+        how = (
+            f"with status {status}" if status >= 0 else f"on a signal ({signal.strsignal(-status)})"
+        )
+        return f"{how}. Its last words: {self._last_words}" if self._last_words else f"{how}."
+
+    def _pass_on(self) -> None:
+        assert self.process.stderr
+        with self.process.stderr as lines:
+            for line in lines:
+                self._last_words = line.decode(errors="replace").strip() or self._last_words
+                with suppress(OSError):  # The log may be on a full disk.
+                    os.write(2, line)
+
+
 class Stack:
     """A context that is entered once all five are healthy. `env` adds COVERTLINK_* settings."""
 
@@ -44,6 +77,8 @@ class Stack:
         self.data_dir, self.ports, self.env = data_dir.resolve(), free_ports(port), env or {}
         self.url = f"http://127.0.0.1:{self.ports['gateway']}"
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._lives: dict[str, _Life] = {}
+        self._short_lives = Counter[str]()
 
     def __enter__(self) -> Self:
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -66,14 +101,17 @@ class Stack:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(STOP_S)
                 process.kill()
-                process.communicate()
+        for life in self._lives.values():
+            life.ending()
 
     def await_health(self) -> None:
         deadline, state = time.monotonic() + START_S, "The gateway does not answer."
         with httpx.Client(trust_env=False, timeout=10) as http:
             while time.monotonic() < deadline:
                 for role in self._dead():
-                    raise InputError(f"The {role} service stopped while starting: see above.")
+                    raise InputError(
+                        f"The {role} service stopped while starting, {self._lives[role].ending()}"
+                    )
                 with suppress(httpx.TransportError):
                     response = http.get(f"{self.url}/healthz")
                     if response.is_success:
@@ -84,10 +122,13 @@ class Stack:
 
     def restart_dead(self) -> None:
         for role in self._dead():
-            log.warning(
-                "%s stopped with status %s: restarting it", role, self.processes[role].poll()
-            )
-            self.processes[role].communicate()
+            life = self._lives[role]
+            short = time.monotonic() - life.started < SHORT_LIFE_S
+            self._short_lives[role] = self._short_lives[role] + 1 if short else 0
+            if self._short_lives[role] >= MOST_SHORT_LIVES:
+                times = f"{MOST_SHORT_LIVES} times in a row"
+                raise InputError(f"The {role} service has stopped {times}, {life.ending()}")
+            log.warning("Restarting %s, which stopped %s", role, life.ending())
             self._start(role)
 
     def _dead(self) -> list[str]:
@@ -111,5 +152,7 @@ class Stack:
             [sys.executable, "-P", "-m", "covertlink.services.cli", "serve", role, "--attached"],
             env=env,
             stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C comes to this process, which stops the five in order.
         )
+        self._lives[role] = _Life(self.processes[role])

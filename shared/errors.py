@@ -1,5 +1,7 @@
 """The errors whose message is meant for the user."""
 
+import errno
+import sqlite3
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any
@@ -7,6 +9,12 @@ from typing import Any
 
 class InputError(ValueError):
     """Input that cannot work. The message names the cause and the mend."""
+
+
+def is_out_of_space(fault: BaseException | None) -> bool:
+    if isinstance(fault, sqlite3.OperationalError):
+        return fault.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
+    return getattr(fault, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def extra(module: str, name: str) -> Any:

@@ -6,6 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Generic, TypeVar, cast
 
 from covertlink.shared.errors import InputError
+from covertlink.shared.provenance import plugin_code
 
 Part = TypeVar("Part")
 
@@ -30,6 +31,11 @@ class Registry(Generic[Part]):
             return cast(Part, part.load())
         except (ImportError, AttributeError, SyntaxError) as error:
             raise InputError(f"The {self.kind} '{name}' does not load: {error}.") from error
+
+    def code(self, name: str) -> str:
+        """A hash of a plug-in's source. It is empty for a built-in part."""
+        part = None if name in self.built_in else self._parts.get(name)
+        return plugin_code(part.module) if isinstance(part, EntryPoint) else ""
 
     def checked(self, name: str) -> str:
         if name not in self._parts:

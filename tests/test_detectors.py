@@ -15,14 +15,17 @@ from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.dither import Dither
 from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.link.signal import Received
+from covertlink.shared.media.datasets import sources_of
 from covertlink.shared.metrics.detection import auc
 from covertlink.shared.schemes.keyed import modulo
 from covertlink.shared.schemes.keyed.cipher import ChunkCipher
 from covertlink.shared.schemes.keyed.layout import Layout
 from covertlink.shared.schemes.keyed.modem import modulate
 from covertlink.shared.schemes.keys import Key
-from covertlink.shared.training.traffic import sources_of, split_footage
+from covertlink.shared.training.footage import split_footage
 from support import header_for
+
+HEADER = header_for("keyed", (128, 96), 25.0)
 
 
 def keyed_traffic(snr_db, chunks=600, share=1.0, louder=1.0):
@@ -81,14 +84,14 @@ def test_a_detector_that_learns_nothing_is_invalid_and_shows_no_figure(monkeypat
     monkeypatch.setitem(DETECTORS._parts, "energy", Blind)
     card = trained("energy", keyed_traffic(25, louder=1.2)).card
     assert not card.valid and card.test is None and card.pooled == []
-    assert "planted louder" in card.objection(25, "", "awgn")
+    assert "planted louder" in card.objection(HEADER, 25, "", "awgn")
 
 
 def test_a_detector_objects_to_other_weights_and_other_snrs():
     card = trained("energy", keyed_traffic(25), models="abc").card
-    assert card.objection(25, "abc", "awgn") is None
-    assert "other weights" in card.objection(25, "xyz", "awgn")
-    assert "25 dB" in card.objection(5, "abc", "awgn")
+    assert card.objection(HEADER, 25, "abc", "awgn") is None
+    assert "other weights" in card.objection(HEADER, 25, "xyz", "awgn")
+    assert "25 dB" in card.objection(HEADER, 5, "abc", "awgn")
 
 
 def test_one_label_for_a_transmission_hides_the_chunk_labels_from_training():

@@ -59,7 +59,7 @@ def test_pooling_finds_a_rare_chunk_as_more_are_seen():
     transmissions = [
         (rng.normal(6 * covert * (rng.random(16) < 0.2)), covert) for covert in [False, True] * 200
     ]
-    errors = pooled_errors(transmissions)
+    errors = pooled_errors(transmissions, range(400))
     assert [error.chunks for error in errors] == [1, 2, 4, 8, 16]
     assert errors[0].p_error > 0.33 and errors[-1].p_error < 0.05
 

@@ -109,7 +109,7 @@ def test_a_long_secret_is_refused_or_trimmed(client, cover, scheme):
     with pytest.raises(InputError, match=r"at least \d+ frames.*trim_secret"):
         client.submit(cover, **fields)
     view = client.send(cover, trim_secret=True, **fields)
-    assert view.bob.trimmed and view.bob.status == "complete" and len(view.hidden_chunks) == 3
+    assert view.bob.trimmed and view.bob.status == "partial" and len(view.hidden_chunks) == 3
 
 
 def test_below_the_design_snr_bob_says_what_was_lost(client, http, tmp_path):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from itertools import product
 
 import pytest
 import safetensors.torch
@@ -12,6 +13,7 @@ from covertlink.shared.schemes.keys import Key
 from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.schemes.semcovert.networks import CovertNetworks
 from covertlink.shared.weights.store import SHIPPED, Weights, save
+from support import header_for
 
 
 def test_shipped_weights_have_full_cards_and_fit_the_budget():
@@ -28,7 +30,9 @@ def test_every_detector_ships_valid_for_the_shipped_sender(scheme):
     hashes = [sender.models(codec) for codec in SCHEMES[scheme].codecs if codec != "wan"]
     cards = [card for card in DetectorShelf().cards() if card.scheme == scheme]
     assert {card.name for card in cards} >= set(KINDS)
-    assert not any(c.objection(snr, h, "awgn") for c in cards for snr in (-5, 25) for h in hashes)
+    for card, snr_db, models in product(cards, (-5, 25), hashes):
+        header = header_for(scheme, (320, 240), snr_db if scheme == "keyed" else None)
+        assert card.objection(header, snr_db, models, "awgn") is None
     assert not any(card.demonstration for card in cards)
 
 

@@ -67,6 +67,7 @@ class HeldTap(Tap):
 
     def put(self, parts: Iterable[Signal]) -> None:
         self._sizes += [self._spool.write(part.SerializeToString()) for part in parts]
+        self._spool.flush()  # So that it is the sender who hears of a full disk.
 
     def __iter__(self) -> Iterator[Signal]:
         self._next()

@@ -17,6 +17,7 @@ Fvd = Annotated[bool, typer.Option(help="Also measure FVD. It needs the fvd extr
 
 
 def evaluate(
+    context: typer.Context,
     clips: Annotated[Path, typer.Argument(help="Videos, or folders of frames.", **FOLDER)],
     out: Out = Path("evaluation"),
     schemes: Annotated[list[str] | None, many("--scheme", "semcovert and keyed")] = None,
@@ -26,7 +27,7 @@ def evaluate(
     capacity_ratios: Annotated[
         list[float] | None, many("--capacity-ratio", "1", "Public traffic is always sent too.")
     ] = None,
-    willie_snr_db: options.WillieSnr = None,
+    willie_snrs_db: Annotated[list[float] | None, many("--willie-snr", "Bob's")] = None,
     design_snr_db: options.DesignSnr = None,
     dither: Annotated[bool, typer.Option(help="keyed: without it, a plain public link.")] = True,
     detectors: Annotated[list[str] | None, many("--detector", "ensemble")] = None,
@@ -53,9 +54,11 @@ def evaluate(
     from covertlink.shared.experiments.sweep.cases import Grid, Method
     from covertlink.shared.training import ranks
 
+    if options.is_typed(context, "attack_power_db") and not attacks:
+        raise typer.BadParameter("--attack-power needs --attack.")
     grid = Grid(**{name: given[name] for name in given.keys() & Grid.model_fields})
     method = Method(**{name: given[name] for name in given.keys() & Method.model_fields})
-    simulation = _simulation(weights)
+    simulation = _simulation(context, weights)
     with ranks.together(), progress_bar("Evaluating", shown=ranks.LEADS) as advance:
         evaluation.evaluate(clips, out, grid, method, simulation, secrets, advance)
     if ranks.LEADS:
@@ -63,6 +66,7 @@ def evaluate(
 
 
 def reproduce(
+    context: typer.Context,
     data: Annotated[
         Path | None, typer.Option(help="It holds ucf101, davis, mot and nyuv2.", **FOLDER)
     ] = None,
@@ -84,7 +88,7 @@ def reproduce(
     from covertlink.services.cli.display import console, progress_bar
     from covertlink.shared.experiments.reproduce.running import Reproduction
 
-    reproduction = Reproduction(data, out, _simulation(weights), codec, fvd)
+    reproduction = Reproduction(data, out, _simulation(context, weights), codec, fvd)
     for part in reproduction.pending(only or []):
         with progress_bar(part) as advance:
             reproduction.run(part, advance)
@@ -92,8 +96,10 @@ def reproduce(
     console.print(f"The report is {out / 'report.html'}", soft_wrap=True)
 
 
-def _simulation(weights: Path | None) -> "Simulation":
+def _simulation(context: typer.Context, weights: Path | None) -> "Simulation":
     from covertlink.services.config import Config
     from covertlink.shared.experiments.simulation import Simulation
 
+    if weights and options.is_typed(context, "weights"):
+        options.check_holds_weights(weights)
     return Simulation(weights, str(Config().torch_device(busy_processes=1)))

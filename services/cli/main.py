@@ -5,6 +5,7 @@ import sys
 import typer
 
 from covertlink.services.cli import bench, demo, experiments, live, running, sending, training
+from covertlink.services.cli.options import OnceEach
 
 app = typer.Typer(
     help="A testbed for covert semantic communication.",
@@ -24,7 +25,7 @@ for command in (
     bench.bench,
     sending.capacity,
 ):
-    app.command()(command)
+    app.command(cls=OnceEach)(command)
 app.add_typer(training.app, name="train")
 app.add_typer(running.key_app, name="key")
 
@@ -36,10 +37,12 @@ def run() -> None:
         from pydantic import ValidationError
 
         from covertlink.services.client import GatewayError
-        from covertlink.shared.errors import InputError, explained
+        from covertlink.shared.errors import InputError, explained, is_out_of_space
 
         if isinstance(error, ValidationError):
             sys.exit(f"Error: {explained(error.errors())}")
+        if is_out_of_space(error):
+            sys.exit("Error: The disk is full: free some space.")
         if isinstance(error, InputError | GatewayError | OSError):
             sys.exit(f"Error: {error}")
         raise

@@ -15,7 +15,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from covertlink.services.cli.options import Weights
+from covertlink.services.cli.options import OnceEach, Weights
 
 Role = Literal["alice", "channel", "bob", "willie", "gateway"]
 DataDir = Annotated[
@@ -77,7 +77,7 @@ def check(role: Role) -> None:
     sys.exit(fault_of(role, config.port_of(role), config.tls()))
 
 
-@key_app.command()
+@key_app.command(cls=OnceEach)
 def replace(
     data_dir: DataDir = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,

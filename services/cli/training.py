@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from covertlink.services.cli.options import Channel, DesignSnr, Seed, Weights
+from covertlink.services.cli.options import (
+    Channel,
+    DesignSnr,
+    OnceEach,
+    Seed,
+    Weights,
+    is_typed,
+    many,
+)
 
 if TYPE_CHECKING:
     from covertlink.shared.training.runs import TrainingRun
@@ -26,8 +34,9 @@ Val = Annotated[
 Steps = Annotated[int | None, typer.Option(min=1, show_default="the preset's")]
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def grid(
+    context: typer.Context,
     data: Data,
     out: Out = Path("runs"),
     val: Val = None,
@@ -40,11 +49,14 @@ def grid(
     from covertlink.shared.training.codec import PRESETS
 
     recipe = PRESETS[preset].cut_to(steps, seed)
+    if not recipe.fine_tune and _starts_from(context, weights, out, "grid"):
+        recipe = recipe.model_copy(update={"fine_tune": True})
     _train("grid", data, out, val, lambda run: run.grid(recipe, weights))
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def adaptive(
+    context: typer.Context,
     data: Data,
     out: Out = Path("runs"),
     val: Val = None,
@@ -57,11 +69,14 @@ def adaptive(
     from covertlink.shared.training.adaptive import PRESETS
 
     recipe = PRESETS[preset].cut_to(steps, seed)
+    if not recipe.fine_tune and _starts_from(context, weights, out, "adaptive"):
+        recipe = recipe.model_copy(update={"fine_tune": True})
     _train("adaptive", data, out, val, lambda run: run.adaptive(recipe, weights))
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def semcovert(
+    context: typer.Context,
     data: Data,
     out: Out = Path("runs"),
     val: Val = None,
@@ -91,11 +106,18 @@ def semcovert(
     recipe = base.cut_to(steps, seed).model_copy(update=changes)
     if backbone and codec != "wan":
         raise typer.BadParameter("--backbone needs --codec wan.")
+    if backbone and recipe.fine_tune:
+        raise typer.BadParameter("Fine-tuning starts from trained weights: leave out --backbone.")
+    if weights and is_typed(context, "weights") and not recipe.fine_tune:
+        trained = not out.exists() or not weights.samefile(out)
+        trained = trained and any(weights.glob("semcovert-*.safetensors"))
+        if codec == "wan" or (trained and not (weights / "grid.safetensors").exists()):
+            raise typer.BadParameter(f"This would use nothing in {weights}: add --fine-tune.")
     source = backbone or REPOSITORY if codec == "wan" else None
     _train("semcovert", data, out, val, lambda run: run.semcovert(recipe, weights, source))
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def dualpath(
     data: Annotated[
         Path,
@@ -140,7 +162,7 @@ def dualpath(
     _train("dualpath", [data], out, val, lambda run: train_dualpath(run, recipe, names))
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def detector(
     data: Data,
     scheme: Annotated[str, typer.Option(help="keyed, semcovert or dualpath.")],
@@ -157,7 +179,9 @@ def detector(
         list[float] | None,
         typer.Option("--snr", help="Willie's SNR. Repeatable.", show_default="25"),
     ] = None,
-    name: Annotated[str | None, typer.Option(show_default="the detector's kind")] = None,
+    name: Annotated[
+        str | None, typer.Option(show_default="its kind, and -plain for that null")
+    ] = None,
     knowledge: Literal["informed", "transmission"] = "informed",
     capacity_ratio: Annotated[float, typer.Option(min=0.2, max=1)] = 1,
     codecs: Annotated[
@@ -167,6 +191,10 @@ def detector(
     channel: Channel = "awgn",
     design_snr_db: DesignSnr = None,
     null: Literal["own", "plain"] = "own",
+    sizes: Annotated[
+        list[str] | None,
+        many("--size", "64x48 up to the largest clip's", "One more frame size to calibrate for."),
+    ] = None,
     chunks: Annotated[int, typer.Option(min=200, help="How much traffic to make.")] = 2000,
     out: Out = Path("runs"),
     weights: Weights = None,
@@ -193,10 +221,15 @@ def detector(
         design_snr_db=design_snr_db,
         capacity_ratio=capacity_ratio,
         pairs=shared_out(chunks),
+        sizes=[*map(_size, sizes or [])],
     )
     briefs = [
         TrainingBrief(
-            **common, name=name or kind, kind=kind, knowledge=knowledge, command=_command()
+            **common,
+            name=name or kind + "-plain" * (null == "plain"),
+            kind=kind,
+            knowledge=knowledge,
+            command=_command(),
         )
         for kind in dict.fromkeys(kinds or ["ensemble"])
     ]
@@ -214,6 +247,24 @@ def detector(
         caveat = " (a demonstration: too few source videos to split)" if card.demonstration else ""
         console.print(f"{card.name}: {outcome}{caveat}. Controls: {controls}.")
     console.print(f"Use them with COVERTLINK_WEIGHTS_DIR={out}")
+
+
+def _starts_from(context: typer.Context, weights: Path | None, out: Path, name: str) -> bool:
+    """Whether --weights asks a codec's training to start from its own earlier weights."""
+    if not (weights and is_typed(context, "weights")) or weights.resolve() == out.resolve():
+        return False
+    if not (weights / f"{name}.safetensors").exists():
+        raise typer.BadParameter(f"{weights} has no {name} weights to start from.")
+    return True
+
+
+def _size(text: str) -> tuple[int, int]:
+    from covertlink.shared.media.limits import MAX_PIXELS
+
+    found = re.fullmatch(r"([1-9]\d{0,3})[x×]([1-9]\d{0,3})", text)
+    if not found or int(found[1]) * int(found[2]) > MAX_PIXELS:
+        raise typer.BadParameter(f"--size takes a frame's size, such as 1920x1080, not '{text}'.")
+    return int(found[1]), int(found[2])
 
 
 def _command() -> str:

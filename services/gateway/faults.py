@@ -1,19 +1,11 @@
 """Faults, in words for the user."""
 
-import errno
 import logging
-import sqlite3
 
-from covertlink.shared.errors import InputError
+from covertlink.shared.errors import InputError, is_out_of_space
 from covertlink.shared.rpc.calls import PeerError
 
 NO_SPACE = "The gateway's disk is full: delete some transmissions, or free other space."
-
-
-def is_out_of_space(fault: BaseException | None) -> bool:
-    if isinstance(fault, sqlite3.OperationalError):
-        return fault.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
-    return getattr(fault, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def described(fault: Exception, log: logging.Logger) -> str:

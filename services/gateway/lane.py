@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import sqlite3
 import threading
 import uuid
 from collections.abc import Callable, Iterator
@@ -32,6 +33,8 @@ class Run:
     job: Job
     inputs: Path
     outputs: Path
+    waited: bool
+    """It was in the queue when the job before it ended."""
     calls: Calls = field(default_factory=Calls)
     progress: float = 0.0
 
@@ -48,7 +51,7 @@ class Lane:
         self.store, self.most, self.kind, self.work = store, most, kind, work
         self._changed = threading.Condition()
         self._run: Run | None = None
-        self._stopping = False
+        self._stopping = self._backlog = False
         self._thread = threading.Thread(target=self._loop, name=kind, daemon=True)
 
     def start(self) -> None:
@@ -117,9 +120,9 @@ class Lane:
                     job = self.store.unfinished(self.kind)[0]
                     self.store.mark(job.id, "running")
                     inputs = self.store.folder(job.id) / "inputs"
-                    self._run = run = Run(job, inputs, self.outputs(job.id))
+                    self._run = run = Run(job, inputs, self.outputs(job.id), self._backlog)
                 self._execute(run)
-            except Exception:  # The records could not be written, as on a full disk.
+            except Exception:  # The records could not be read or written.
                 log.exception("The %s queue is stalled, and will try again", self.kind)
                 threading.Event().wait(STOP_S)
 
@@ -150,13 +153,19 @@ class Lane:
             if again and not cancelled:
                 log.warning("The %s will start again", self.kind)
                 return telemetry.RETRIES.inc()
+            if outcome and not cancelled:
+                try:
+                    self.store.finish(id, outcome[0].model_dump_json(), outcome[1])
+                except sqlite3.Error as fault:
+                    outcome, error = None, described(fault, log)
+                    shutil.rmtree(run.outputs, ignore_errors=True)
             if cancelled:
                 self.store.erase(id)
-            elif outcome:
-                self.store.finish(id, outcome[0].model_dump_json(), outcome[1])
-            else:
+            elif not outcome:
                 self.store.mark(id, "failed", error)
             shutil.rmtree(run.inputs, ignore_errors=True)
+            self.store.catch_up()
+            self._backlog = self.store.depth(self.kind) > 0
         status = "cancelled" if cancelled else "done" if outcome else "failed"
         telemetry.JOBS.labels(self.kind, status).inc()
         log.info("The %s is %s", self.kind, status)

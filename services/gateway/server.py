@@ -9,7 +9,7 @@ from importlib.metadata import version
 from types import FrameType
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
@@ -25,11 +25,12 @@ from covertlink.services.gateway import (
     transmission_routes,
     willie_routes,
 )
-from covertlink.services.gateway.faults import NO_SPACE, is_out_of_space
+from covertlink.services.gateway.faults import NO_SPACE
+from covertlink.services.gateway.fields import check_fields
 from covertlink.services.gateway.guard import Guard, check_exposure
 from covertlink.services.gateway.state import State
 from covertlink.services.views import Problem
-from covertlink.shared.errors import InputError, explained
+from covertlink.shared.errors import InputError, explained, is_out_of_space
 from covertlink.shared.rpc.calls import PeerError, PeerRefusal
 
 
@@ -78,7 +79,9 @@ def create_app(state: State) -> FastAPI:
     refusals = HTTPException, RequestValidationError, ValidationError, InputError, PeerError
     for error in (*refusals, OSError, sqlite3.OperationalError):
         app.add_exception_handler(error, _refuse)
-    for routes in (transmission_routes, session_routes, willie_routes, health, console_routes):
+    for routes in (transmission_routes, session_routes, willie_routes):
+        app.include_router(routes.router, dependencies=[Depends(check_fields)])
+    for routes in (health, console_routes):
         app.include_router(routes.router)
     app.mount("/console", StaticFiles(directory=console_routes.FOLDER))
     return app

@@ -9,6 +9,7 @@ from covertlink.services.config import Config
 from covertlink.services.gateway.lane import Lane
 from covertlink.services.gateway.live.sessions import Sessions
 from covertlink.services.gateway.peers import Peers
+from covertlink.services.gateway.slots import Slots
 from covertlink.services.gateway.store import Job, Store
 from covertlink.services.gateway.teaching import teach
 from covertlink.services.gateway.transmitting import transmit
@@ -19,8 +20,9 @@ class State:
 
     def __init__(self, config: Config) -> None:
         self.config, self.store, self.peers = config, Store(config.data_dir), Peers(config)
+        slots = Slots() if config.pace_queue else None
         lane = partial(Lane, self.store, config.max_queued)
-        self.transmissions = lane("transmission", partial(transmit, self.peers))
+        self.transmissions = lane("transmission", partial(transmit, self.peers, slots))
         self.trainings = lane("training", partial(teach, self.peers))
         self.sessions = Sessions(self.store.scratch, config.max_sessions)
 

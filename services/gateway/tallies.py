@@ -92,6 +92,6 @@ def summarize(tallies: list[Tally]) -> DetectionRate:
         detectors=sorted({tally.detector for tally in valid}),
         invalid_chunks=sum(len(tally.hidden) for tally in tallies if not tally.valid),
         pooled=pooled_errors(
-            [(np.frombuffer(t.scores, "<f8").tolist(), any(t.hidden)) for t in valid]
+            [(np.frombuffer(t.scores, "<f8").tolist(), any(t.hidden)) for t in valid], clips
         ),
     )

@@ -14,7 +14,8 @@ from covertlink.shared.detectors.cards import DetectorCard, TrainingBrief
 from covertlink.shared.experiments.link import Order, Tap
 from covertlink.shared.media import samples
 from covertlink.shared.rpc.v1 import willie_pb2
-from covertlink.shared.training.traffic import Traffic, TrafficPlan, shared_out, split_footage
+from covertlink.shared.training.footage import split_footage
+from covertlink.shared.training.traffic import Traffic, TrafficPlan, shared_out, sizes_for
 
 CLIP_NAMES = "names.json"
 """Beside the uploads, which are numbered: the name that each came with."""
@@ -34,6 +35,7 @@ def traffic_for(settings: TrainingSettings, inputs: Path) -> tuple[Traffic, Trai
         design_snr_db=settings.design_snr_db,
         capacity_ratio=settings.capacity_ratio,
         pairs=shared_out(settings.chunks),
+        sizes=sizes_for([path for path, _ in clips]),
     )
     brief = TrainingBrief(
         **shared,
@@ -63,8 +65,9 @@ def teach(peers: Peers, run: Run) -> tuple[DetectorCard, list[Tally]]:
             yield Order(lesson.header, lesson.cover, lesson.cargo)
 
     link.open(Tap(settings.snr_db, settings.seed, settings.channel))
+    total = len(traffic)
     for sent, _ in enumerate(link.dispatch(orders()), 1):
-        run.advance(sent / len(traffic) / 2)
+        run.advance(sent / total / 2)
     peers.describe("willie", wait=True)
     request.ticket = link.tickets.listeners[-1]
     for news in run.calls.start("willie", peers.willie.Train, timeout_s, request):

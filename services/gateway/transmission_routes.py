@@ -108,6 +108,8 @@ def download_output(
         raise HTTPException(404, f"{name} comes as: {there}. Exact arrays need record=true.")
     folder, cleanup = gateway.transmissions.outputs(view.id), None
     path = folder / f"{name}.{suffix}"
+    if not folder.exists():
+        raise HTTPException(404, "This transmission's files have been erased: delete its record.")
     if suffix == "sigmf":
         scratch = Path(tempfile.mkdtemp())
         path = write_sigmf(path.with_suffix(".npy"), folder / "scales.npy", view.settings, scratch)

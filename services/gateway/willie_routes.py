@@ -12,7 +12,7 @@ from covertlink.services.gateway.tallies import DetectionRate, TallyFilter, summ
 from covertlink.services.gateway.teaching import CLIP_NAMES, traffic_for
 from covertlink.services.gateway.uploads import Multipart, is_given, keep_video
 from covertlink.services.views import Accepted, TrainingSettings, TrainingView
-from covertlink.shared.detectors.cards import DetectorCard
+from covertlink.shared.detectors.cards import DetectorCard, check_name
 from covertlink.shared.detectors.registry import members_of
 from covertlink.shared.link.channel import CHANNELS
 from covertlink.shared.schemes.registry import SCHEMES
@@ -62,6 +62,7 @@ def submit_training(form: Annotated[TrainingForm, Multipart], gateway: Gateway) 
         raise HTTPException(
             409, f"There is a detector '{settings.name}' already: choose another name."
         )
+    check_name(settings.name, settings.null)
     with gateway.trainings.submission(settings) as (id, inputs):
         clips = [clip for clip in form.clips if is_given(clip)]
         for number, clip in enumerate(clips):

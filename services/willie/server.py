@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
-from typing import cast
+from typing import cast, get_args
 
 import grpc
 from pydantic import ValidationError
@@ -15,7 +15,7 @@ from covertlink.services.config import Config
 from covertlink.services.willie.turns import in_turns
 from covertlink.shared.detectors.cards import DEFAULT_DETECTOR, TrainingBrief
 from covertlink.shared.detectors.fitting import Fitter
-from covertlink.shared.detectors.labels import SPLITS, Label, Split
+from covertlink.shared.detectors.labels import Label, Split
 from covertlink.shared.detectors.trained import DetectorShelf, Watch
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.signal import Received
@@ -84,7 +84,9 @@ class Willie(willie_pb2_grpc.WillieServicer):
         codecs = SCHEMES[brief.scheme].codecs
         self.shelf.check_free(brief.scheme, brief.name)
         chunks = list(calls.listen(self.channel, request.ticket, context, codecs))
-        if len(chunks) != len(request.labels) or any(x.split not in SPLITS for x in request.labels):
+        if len(chunks) != len(request.labels) or any(
+            x.split not in get_args(Split) for x in request.labels
+        ):
             raise InputError(f"Each of the {len(chunks)} chunks needs a label, with a split.")
         labels = [
             Label(x.hidden, x.covert, x.transmission, x.source, cast(Split, x.split))
@@ -113,7 +115,7 @@ class Willie(willie_pb2_grpc.WillieServicer):
                 raise CancelledError
             news.put(fraction)
 
-        traffic = zip(chunks, labels, strict=True)
+        traffic = sorted(zip(chunks, labels, strict=True), key=lambda x: x[1].split == "thresholds")
         detector = Fitter(traffic, brief, self.weights.device, progress).train(brief.kind)
         progress(1)
         self.shelf.add(detector)

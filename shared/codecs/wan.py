@@ -1,5 +1,6 @@
 """The `wan` codec: the Wan 2.1 VAE, which is the SemCovert paper's backbone."""
 
+import threading
 from typing import Any, Self
 
 import torch
@@ -11,6 +12,8 @@ from covertlink.shared.errors import InputError, extra
 from covertlink.shared.weights.precision import mixed_precision
 
 REPOSITORY = "Wan-AI/Wan2.1-T2V-1.3B-Diffusers"
+_ONE_AT_A_TIME = threading.Lock()
+"""The VAE keeps its cache of past frames on the module, where calls at once would mix them."""
 
 
 class WanConfig(BaseModel, frozen=True):
@@ -43,7 +46,7 @@ class WanCodec(BlockCodec):
         raise InputError(f"The Wan VAE does not load from {source}: {fault}")
 
     def encode_components(self, components: Tensor) -> Posterior:
-        with mixed_precision(components.device):
+        with _ONE_AT_A_TIME, mixed_precision(components.device):
             found = self.vae.encode(2 * from_blocks(components).movedim(-1, 1)).latent_dist
         mean, log_variance = (x.flatten(1, 2).movedim(1, -1) for x in (found.mean, found.logvar))
         centre, spread = self._statistics()
@@ -52,7 +55,7 @@ class WanCodec(BlockCodec):
     def decode_components(self, latent: Tensor, noise_variance: Tensor) -> Tensor:
         centre, spread = self._statistics()
         planes = (latent * spread + centre).movedim(-1, 1).unflatten(1, (-1, 2))
-        with mixed_precision(latent.device):
+        with _ONE_AT_A_TIME, mixed_precision(latent.device):
             frames = self.vae.decode(planes).sample
         return tiled(frames.float().movedim(1, -1) / 2)
 

@@ -1,11 +1,12 @@
 """What a detector was trained for, and whether its figures can be believed."""
 
-from collections.abc import Iterable
-from typing import Annotated, Literal
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, computed_field
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from covertlink.shared.errors import InputError
+from covertlink.shared.link.signal import Header
 from covertlink.shared.link.snr import MAX_SNR_DB, MIN_SNR_DB, NOISELESS_SNR_DB
 from covertlink.shared.metrics.detection import Detection, PooledError
 
@@ -17,6 +18,9 @@ DEFAULT_DETECTOR = "ensemble"
 PLAIN_DETECTOR = "ensemble-plain"
 FALSE_ALARM_RATE = 0.05
 SNR_SLACK_DB = 2.5
+SIZE_SLACK = 1.35
+"""A factor on the pixels in a frame."""
+MAX_ASPECT = 3
 
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
 SnrDb = Annotated[float, Field(ge=MIN_SNR_DB, le=MAX_SNR_DB)]
@@ -38,6 +42,8 @@ class TrainingBrief(BaseModel):
     demonstration: bool = False
     """There were too few source videos to split, so training and test share footage."""
     data: list[str] = []
+    inputs: str = ""
+    """A hash of the clips' contents."""
     command: str = ""
 
 
@@ -53,12 +59,25 @@ class Control(BaseModel):
         return self.passing[0] <= self.auc <= self.passing[1]
 
 
-class Threshold(BaseModel):
-    """Raw scores that at most 5% of the calibration clips' public traffic passes, at one SNR."""
+class Conditions(BaseModel, frozen=True):
+    """What public traffic's scores depend on, besides its content."""
 
     snr_db: float
+    """Willie's."""
+    pixels: int = 320 * 240
+    """In a frame. Cards of format 1 were calibrated at this size alone."""
+    design_snr_db: float | None = None
+    """For a detector that expects dither."""
+
+
+class Threshold(Conditions, frozen=True):
+    """Raw scores that at most 5% of public traffic passes, under these conditions."""
+
     chunk: float
     pooled: float
+    """For the longest run of chunks that was calibrated."""
+    shorter: list[float] | None = None
+    """For each shorter run, from one chunk up. Null in format 1."""
 
 
 class DetectorCard(TrainingBrief):
@@ -68,30 +87,80 @@ class DetectorCard(TrainingBrief):
     test: Detection | None
     """On held-out clips, against the truth. Withheld if a control failed."""
     pooled: list[PooledError] = []
+    code: str = ""
+    """For a plug-in, a hash of its source when it was trained."""
+    code_changed: bool = False
+
+    @model_validator(mode="after")
+    def _from_format_1(self) -> Self:
+        """Its pooled threshold was for five chunks alone, and its P_E was fitted to the test."""
+        if self.thresholds and self.thresholds[0].shorter is None:
+            self.thresholds = [
+                t.model_copy(update={"pooled": max(t.chunk, t.pooled), "shorter": []})
+                for t in self.thresholds
+            ]
+            self.pooled, test = [], self.test
+            if test and test.detection_rate is not None and test.false_alarm_rate is not None:
+                test.p_error = (test.false_alarm_rate + 1 - test.detection_rate) / 2
+                test.intervals["p_error"] = None
+        return self
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def valid(self) -> bool:
         return all(control.passed for control in self.controls)
 
-    def objection(self, snr_db: float, models: str, channel: str) -> str | None:
+    def objection(self, header: Header, snr_db: float, models: str, channel: str) -> str | None:
         """Why this detector's silence would say nothing about such traffic, if it would not."""
-        low, high = self.thresholds[0].snr_db, self.thresholds[-1].snr_db
         if not self.training_chunks:
             return "None has been trained for this scheme: run `covertlink train detector`."
         if not self.valid:
             failed = ", ".join(control.name for control in self.controls if not control.passed)
             return f"It failed a control ({failed}): train it on more traffic."
-        if models not in self.models.split(" "):
-            return "It was trained against other weights or another codec: train a new one."
+        if self.code_changed:
+            return f"The code of '{self.kind}' has changed since it was trained: train a new one."
+        if self.models and models not in self.models.split(" "):
+            return "It was trained against other weights, code or another codec: train a new one."
         if channel != self.channel:
             return (
                 f"It was calibrated on {self.channel}, not {channel}: train one for this channel."
             )
-        if not low - SNR_SLACK_DB <= snr_db <= high + SNR_SLACK_DB:
-            span = f"{low:g}" if low == high else f"{low:g} to {high:g}"
-            return f"It was calibrated for {span} dB, not {snr_db:g} dB: train one for this SNR."
+        return self._beyond_snrs(header, snr_db) or self._beyond_sizes(header)
+
+    def _beyond_snrs(self, header: Header, snr_db: float) -> str | None:
+        designs = [t.design_snr_db for t in self.thresholds if t.design_snr_db is not None]
+        if designs and header.design_snr_db is None:
+            return "It expects dither, and this link has none: use one trained with null=plain."
+        for what, levels, level in (
+            ("an SNR", [t.snr_db for t in self.thresholds], snr_db),
+            ("a design SNR", designs, header.design_snr_db or 0),
+        ):
+            if levels and not min(levels) - SNR_SLACK_DB <= level <= max(levels) + SNR_SLACK_DB:
+                span = _span(levels, "g")
+                return f"It was calibrated for {what} of {span} dB, not {level:g} dB: train one."
         return None
+
+    def _beyond_sizes(self, header: Header) -> str | None:
+        frame, sizes = header.geometry, [t.pixels for t in self.thresholds]
+        size = f"{frame.width}×{frame.height}"
+        if not min(sizes) / SIZE_SLACK <= frame.pixels <= max(sizes) * SIZE_SLACK:
+            return (
+                f"It was calibrated for frames of {_span(sizes, ',')} pixels, not {size}: "
+                f"scale the cover, or train one with --size {frame.width}x{frame.height}."
+            )
+        if max(frame.width, frame.height) > MAX_ASPECT * min(frame.width, frame.height):
+            return f"It was not calibrated for frames as narrow as {size}: crop the cover."
+        return None
+
+
+def _span(values: Sequence[float], form: str) -> str:
+    return " to ".join(f"{value:{form}}" for value in dict.fromkeys([min(values), max(values)]))
+
+
+def check_name(name: str, null: Null) -> None:
+    """Transmissions use these two names unasked, each against its own kind of innocent traffic."""
+    if name == (PLAIN_DETECTOR if null == "own" else DEFAULT_DETECTOR):
+        raise InputError(f"'{name}' cannot name a detector with null={null}: choose another name.")
 
 
 def card_among(cards: Iterable[DetectorCard], scheme: str, name: str) -> DetectorCard:
@@ -102,7 +171,7 @@ def card_among(cards: Iterable[DetectorCard], scheme: str, name: str) -> Detecto
     if name not in (DEFAULT_DETECTOR, PLAIN_DETECTOR):
         there = ", ".join(known) or DEFAULT_DETECTOR
         raise InputError(f"{scheme} has no detector '{name}': choose from {there}.")
-    thresholds = [Threshold(snr_db=0, chunk=0, pooled=0)]
+    thresholds = [Threshold(snr_db=0, chunk=0, pooled=0, shorter=[])]
     return DetectorCard(
         name=name, scheme=scheme, thresholds=thresholds, controls=[], training_chunks=0, test=None
     )

@@ -5,14 +5,16 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache, cached_property
+from itertools import chain
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from covertlink.shared.detectors.base import Detector, Labels, Plant
+from covertlink.shared.detectors.calibration import Scored, Scores, bars_at, calibrate
 from covertlink.shared.detectors.cards import (
-    FALSE_ALARM_RATE,
+    Conditions,
     Control,
     DetectorCard,
     Threshold,
@@ -21,11 +23,10 @@ from covertlink.shared.detectors.cards import (
 from covertlink.shared.detectors.ensemble import Ensemble
 from covertlink.shared.detectors.labels import SPLITS, Label, Split
 from covertlink.shared.detectors.registry import DETECTORS, ENSEMBLE, members_of
-from covertlink.shared.detectors.trained import TrainedDetector, as_seen, threshold_at
+from covertlink.shared.detectors.trained import TrainedDetector, as_seen, conditions_of
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.signal import Received
-from covertlink.shared.link.snr import snr_db_of
-from covertlink.shared.metrics.detection import auc, detection, pool, pooled_errors
+from covertlink.shared.metrics.detection import auc, detection, pooled_errors
 from covertlink.shared.weights.initial import seeded
 
 PLANTED_AUC = 0.9
@@ -35,7 +36,6 @@ CONTROL_CHUNKS = 1200
 MIN_CHUNKS = 4
 
 Example = tuple[Received, Label]
-Scores = NDArray[np.float64]
 
 
 class _Task:
@@ -53,7 +53,7 @@ class _Task:
         self._scores: dict[tuple[str, Split], Scores] = {}
 
     def fitted(self, kind: str) -> Ensemble:
-        model = Ensemble({name: self._member(name) for name in members_of(kind)})
+        model = Ensemble({name: self.member(name) for name in members_of(kind)})
         if len(model.members) > 1:
             model.fit(self._member_scores(model, "calibration"), self.splits["calibration"][1])
         return model
@@ -61,7 +61,7 @@ class _Task:
     def scores(self, model: Ensemble, split: Split) -> Scores:
         return model.combine(self._member_scores(model, split))
 
-    def _member(self, name: str) -> Detector:
+    def member(self, name: str) -> Detector:
         if name not in self._members:
             rng = np.random.default_rng([self.seed, zlib.crc32(name.encode())])
             with seeded(int(rng.integers(2**63))):
@@ -78,7 +78,11 @@ class _Task:
 
 
 class Fitter:
-    """Trains any number of detectors on one set of traffic, sharing the work between them."""
+    """Trains any number of detectors on one set of traffic, sharing the work between them.
+
+    Traffic for the thresholds is scored as it comes, and not kept. So where there is any, `kinds`
+    must name each kind that will be trained, other than the brief's.
+    """
 
     def __init__(
         self,
@@ -86,12 +90,17 @@ class Fitter:
         brief: TrainingBrief,
         device: torch.device | str = "cpu",
         progress: Callable[[float], None] = lambda fraction: None,
+        kinds: Sequence[str] = (),
     ) -> None:
         self.brief, self.device, self.progress = brief, device, progress
         self.examples: dict[Split, list[Example]] = {split: [] for split in SPLITS}
-        self.snrs_db: dict[Split, list[float]] = {split: [] for split in SPLITS}
-        for chunk, label in traffic:
-            self.snrs_db[label.split].append(snr_db_of(chunk.noise_variance))
+        self.conditions: dict[Split, list[Conditions]] = {split: [] for split in SPLITS}
+        self._kinds, self._unread = [brief.kind, *kinds], iter(traffic)
+        for chunk, label in self._unread:
+            if label.split == "thresholds":
+                self._unread = chain([(chunk, label)], self._unread)
+                break
+            self.conditions[label.split].append(conditions_of(chunk, brief.null))
             self.examples[label.split].append((as_seen(chunk, brief.null), label))
         splits: dict[Split, tuple[Sequence[Received], Labels]] = {}
         for split, examples in self.examples.items():
@@ -107,30 +116,33 @@ class Fitter:
         plants = Ensemble.plants if kind == ENSEMBLE else DETECTORS[kind].plants
         self._fits, self._expected = 0, len(members_of(kind)) * (2 + len(plants))
         model = self._main.fitted(kind)
-        thresholds = self._calibrate(self._main.scores(model, "calibration"))
         card = DetectorCard(
             **self.brief.model_dump(exclude={"kind"}),
             kind=kind,
-            thresholds=thresholds,
+            code=DETECTORS.code(kind),
+            thresholds=self._calibrate(model),
             controls=[self._control(kind, plant) for plant in (*plants, None)],
             training_chunks=len(self.examples["train"]),
             test=None,
         )
         detector = TrainedDetector(model, card)
         if card.valid:
-            labels, margins = (
-                [label for _, label in self.examples["test"]],
-                self.test_scores(detector),
-            )
+            labels = [label for _, label in self.examples["test"]]
+            margins, whole = self.test_scores(detector), defaultdict[int, list[int]](list)
             card.test = detection(margins, [x.hidden for x in labels], [x.source for x in labels])
-            card.pooled = pooled_errors(_by_transmission(margins, labels))
+            for index, label in enumerate(labels):
+                whole[label.transmission].append(index)
+            card.pooled = pooled_errors(
+                [(margins[own].tolist(), labels[own[0]].covert) for own in whole.values()],
+                [labels[own[0]].source for own in whole.values()],
+            )
         return detector
 
     def test_scores(self, detector: TrainedDetector) -> Scores:
         """The margin of each test chunk, for a detector that this fitter trained."""
-        thresholds = detector.card.thresholds
-        bars = [threshold_at(thresholds, snr_db).chunk for snr_db in self.snrs_db["test"]]
-        return np.asarray(self._main.scores(detector.model, "test") - np.array(bars))
+        bar = cache(lambda at: bars_at(detector.card.thresholds, at, 1)[0])
+        bars = np.array([*map(bar, self.conditions["test"])])
+        return np.asarray(self._main.scores(detector.model, "test") - bars)
 
     def _told(self, label: Label) -> bool:
         return label.hidden if self.brief.knowledge == "informed" else label.covert
@@ -139,22 +151,26 @@ class Fitter:
         self._fits += 1
         self.progress(self._fits / self._expected)
 
-    def _calibrate(self, scores: Scores) -> list[Threshold]:
-        examples = self.examples["calibration"]
-        levels = np.array(self.snrs_db["calibration"])
-        thresholds = []
-        for snr_db in np.unique(levels):
-            here = np.flatnonzero(levels == snr_db)
-            labels = [examples[index][1] for index in here]
-            whole = _by_transmission(scores[here], labels)
-            thresholds.append(
-                Threshold(
-                    snr_db=snr_db,
-                    chunk=_bar(scores[here], [self._told(label) for label in labels]),
-                    pooled=_bar(np.array([pool(s) for s, _ in whole]), [c for _, c in whole]),
-                )
-            )
-        return thresholds
+    def _calibrate(self, model: Ensemble) -> list[Threshold]:
+        if self._for_thresholds:
+            conditions, labels, by_member = zip(*self._for_thresholds, strict=True)
+            scores = model.combine(np.array([[row[m] for m in model.members] for row in by_member]))
+        else:
+            conditions = tuple(self.conditions["calibration"])
+            labels = tuple(label for _, label in self.examples["calibration"])
+            scores = self._main.scores(model, "calibration")
+        chunks = map(Scored, scores, conditions, labels, map(self._told, labels))
+        return calibrate(chunks, self.brief.demonstration)
+
+    @cached_property
+    def _for_thresholds(self) -> list[tuple[Conditions, Label, dict[str, float]]]:
+        names = dict.fromkeys(name for kind in self._kinds for name in members_of(kind))
+        rows, null = [], self.brief.null
+        for chunk, label in self._unread:
+            seen = as_seen(chunk, null)
+            scores = {name: self._main.member(name).score(seen) for name in names}
+            rows.append((conditions_of(chunk, null), label, scores))
+        return rows
 
     def _control(self, kind: str, plant: Plant | None) -> Control:
         """Trains the same way on public traffic alone, half of it marked at random."""
@@ -179,19 +195,3 @@ class Fitter:
         # The spread of an AUC when the labels are random (Mann and Whitney).
         slack = CHANCE_SIGMAS * math.sqrt((len(marked) + 1) / (12 * marked.sum() * (~marked).sum()))
         return Control(name="public against public", auc=result, passing=(0.5 - slack, 0.5 + slack))
-
-
-def _bar(scores: Scores, positive: Sequence[bool]) -> float:
-    """Passed by 5% of the negatives; or by fewer, mid-gap, when every positive clears that."""
-    marked = np.array(positive)
-    if marked.all() or not marked.any():
-        raise InputError("Each SNR needs both public and covert calibration traffic.")
-    bar = float(np.quantile(scores[~marked], 1 - FALSE_ALARM_RATE, method="higher"))
-    return max(bar, (bar + float(scores[marked].min())) / 2)
-
-
-def _by_transmission(scores: Scores, labels: Sequence[Label]) -> list[tuple[list[float], bool]]:
-    grouped: dict[tuple[int, bool], list[float]] = defaultdict(list)
-    for score, label in zip(scores, labels, strict=True):
-        grouped[label.transmission, label.covert].append(score)
-    return [(values, covert) for (_, covert), values in grouped.items()]

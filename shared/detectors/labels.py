@@ -1,10 +1,12 @@
 """The truth about a chunk of training traffic."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-Split = Literal["train", "calibration", "test"]
-SPLITS: tuple[Split, ...] = get_args(Split)
+Split = Literal["train", "calibration", "test", "thresholds"]
+"""`thresholds` is the calibration clips again, at each size and SNR. It comes last, if at all."""
+SPLITS: tuple[Split, ...] = "train", "calibration", "test"
+"""Those that share no source video."""
 
 
 @dataclass(frozen=True)

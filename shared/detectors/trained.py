@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from covertlink.shared.detectors.cards import DetectorCard, Null, Threshold, card_among
+from covertlink.shared.detectors.calibration import bars_at
+from covertlink.shared.detectors.cards import Conditions, DetectorCard, Null, card_among
 from covertlink.shared.detectors.ensemble import Ensemble
 from covertlink.shared.detectors.registry import DETECTORS
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.equalizer import unfaded
 from covertlink.shared.link.signal import Received
 from covertlink.shared.link.snr import snr_db_of
+from covertlink.shared.provenance import fingerprint
 from covertlink.shared.weights import store
 
 
@@ -26,11 +28,12 @@ def as_seen(chunk: Received, null: Null) -> Received:
     return replace(chunk, header=replace(chunk.header, design_snr_db=None, salt=b""))
 
 
-def threshold_at(thresholds: list[Threshold], snr_db: float) -> Threshold:
-    """Interpolates between the calibrated SNRs."""
-    levels, *columns = zip(*((t.snr_db, t.chunk, t.pooled) for t in thresholds), strict=True)
-    chunk, pooled = (float(np.interp(snr_db, levels, column)) for column in columns)
-    return Threshold(snr_db=snr_db, chunk=chunk, pooled=pooled)
+def conditions_of(chunk: Received, null: Null) -> Conditions:
+    return Conditions(
+        snr_db=snr_db_of(chunk.noise_variance),
+        pixels=chunk.header.geometry.pixels,
+        design_snr_db=chunk.header.design_snr_db if null == "own" else None,
+    )
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,11 @@ class Watch:
     def see(self, chunk: Received) -> tuple[float, float]:
         """This chunk's score, and that of all the chunks so far."""
         card = self.detector.card
-        threshold = threshold_at(card.thresholds, snr_db_of(chunk.noise_variance))
         evidence = self.detector.model.score(as_seen(chunk, card.null))
         self._seen, self._total = self._seen + 1, np.logaddexp(self._total, evidence)
         pooled = float(self._total - np.log(self._seen))  # `metrics.detection.pool`, as it goes.
-        return evidence - threshold.chunk, pooled - threshold.pooled
+        bars = bars_at(card.thresholds, conditions_of(chunk, card.null), self._seen)
+        return evidence - bars[0], pooled - bars[1]
 
 
 class DetectorShelf:
@@ -78,7 +81,9 @@ class DetectorShelf:
 
     def fingerprint(self, scheme: str, name: str) -> str:
         path = self._paths(scheme).get((scheme, name))
-        return store.Weights(path.parent).card(name).sha256 if path else ""
+        if path is None:
+            return ""
+        return fingerprint(path.read_text("utf-8"), self._card(path).code_changed)
 
     def is_taken(self, scheme: str, name: str) -> bool:
         return (self.folders[0] / scheme / f"{name}.json").exists()
@@ -90,10 +95,11 @@ class DetectorShelf:
     def add(self, detector: TrainedDetector) -> None:
         card = detector.card
         stored = store.Card(
+            format_version=2,
             config={"members": list(detector.model.members)},
             data=card.data,
             command=card.command,
-            scores=card.model_dump(mode="json", exclude={"data", "command"}),
+            scores=card.model_dump(mode="json", exclude={"data", "command", "code_changed"}),
         )
         with self._saving:
             self.check_free(card.scheme, card.name)
@@ -107,4 +113,7 @@ class DetectorShelf:
 
     def _card(self, path: Path) -> DetectorCard:
         card = store.Weights(path.parent).card(path.stem)
-        return DetectorCard(**card.scores, data=card.data, command=card.command)
+        found = DetectorCard(**card.scores, data=card.data, command=card.command)
+        if found.code and found.kind in DETECTORS:
+            found.code_changed = found.code != DETECTORS.code(found.kind)
+        return found

@@ -20,6 +20,8 @@ class Metrics(Documented):
     willie_cover_psnr_db: float | None
     secret_psnr_db: float | None
     """On its unpadded area. Lost frames count as mid-grey."""
+    secret_sent_share: float | None = None
+    """Below 1 if the secret was trimmed. Its other figures are for that part alone."""
     secret_loss_rate: float | None
     """The share of the secret's frames that were lost."""
     missed_chunks: int

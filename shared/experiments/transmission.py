@@ -54,12 +54,20 @@ class Transmission:
         assert settings.codec
         self.settings, self.cover = settings, cover
         self.geometry = geometry_of(cover, settings.codec)
+        if secret:
+            SCHEMES[settings.scheme].check_room(cover.width, cover.height)
         consignment = settings.consignment(self.geometry, secret, payload)
         self.courier = SCHEMES[settings.scheme].courier(consignment)
 
     def run(
-        self, id: str, link: Link, outputs: Outputs, progress: Callable[[float], None]
+        self,
+        id: str,
+        link: Link,
+        outputs: Outputs,
+        progress: Callable[[float], None],
+        willies_turn: Callable[[], None] = lambda: None,
     ) -> Result:
+        """`willies_turn` is called before anything reaches Willie, and may hold that back."""
         settings, courier, geometry = self.settings, self.courier, self.geometry
         assert settings.codec and settings.willie_snr_db is not None
         bob, willie, rng = randomness_of(settings)
@@ -83,6 +91,7 @@ class Transmission:
             delivery = courier.finish(outputs)
             outputs.close()  # From here on, the work is the same with a secret and without.
 
+            willies_turn()
             cards = [link.detector_card(name) for name in detectors_for(settings)]
             covers, sightings = self._covers(), link.to_willie([card.name for card in cards])
             for index, seen in zip(range(chunks), sightings, strict=True):
@@ -94,7 +103,12 @@ class Transmission:
                 progress(BOBS_SHARE + (1 - BOBS_SHARE) * (index + 1) / chunks)
             legend = _legend(link.classes(), outputs)
 
-        conditions = settings.willie_snr_db, models, settings.channel
+        conditions = (
+            settings.header(id, 0, geometry),
+            settings.willie_snr_db,
+            models,
+            settings.channel,
+        )
         opinions = [
             _opinion(card, list(column), card.objection(*conditions))
             for card, column in zip(cards, zip(*scores, strict=True), strict=True)
@@ -111,6 +125,7 @@ class Transmission:
                 cover_psnr_db=psnr_db.get("bob_cover"),
                 willie_cover_psnr_db=psnr_db.get("willie_cover"),
                 secret_psnr_db=psnr_db.get("bob_secret"),
+                secret_sent_share=courier.sent_share if courier.consignment.secret else None,
                 secret_loss_rate=scored["bob_secret"].loss_rate if "bob_secret" in scored else None,
                 missed_chunks=len(hidden - found_chunks),
                 invented_chunks=len(found_chunks - hidden),

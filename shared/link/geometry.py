@@ -76,6 +76,11 @@ class Geometry:
         return self.layout.padded_size(*size) if self.layout.blocks else size
 
     @property
+    def pixels(self) -> int:
+        """How many of a frame's pixels reach the codec."""
+        return min(self.width * self.height, math.prod(self.reading_size))
+
+    @property
     def symbols(self) -> int:
         """Real symbols in each chunk."""
         return SYMBOLS_PER_BLOCK * self.grid[0] * self.grid[1]

@@ -1,6 +1,7 @@
 """Compresses a video into a given number of bytes, with AV1.
 
-The bytes are a version, the video's size, length and frame rate, then a bare AV1 stream.
+The bytes are a version, the video's size, length and frame rate, then a bare AV1 stream. Version 2
+is for uneven frame times, and has each frame's milliseconds, deflated, before the stream.
 """
 
 import io
@@ -8,9 +9,9 @@ import math
 import os
 import struct
 import sys
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -25,7 +26,7 @@ from covertlink.shared.media.reading import Frames, Video
 
 os.environ.setdefault("SVT_LOG", "1")  # The encoder would print a banner on every pass.
 
-VERSION = 1
+EVEN, UNEVEN = 1, 2
 _HEAD = struct.Struct("<BHHIII")
 BEST_CRF, WORST_CRF = 4.0, 63.0
 LOG_SIZE_PER_CRF = 0.062
@@ -40,14 +41,14 @@ _EXACT = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 def least_bytes(video: Video) -> int:
     """The smallest budget accepted. Below it a picture is too coarse to be worth sending."""
-    return 200 + video.count() * _least_per_frame(video)
+    return 200 + video.stored_count() * _least_per_frame(video)
 
 
 def longest_start(video: Video, budget: int) -> Video | None:
     """The video cut to the length that the budget accepts, or None if not even a frame fits."""
     excess = max(0, least_bytes(video) - budget)
-    frames = video.count() - math.ceil(excess / _least_per_frame(video))
-    return replace(video, duration_s=float(frames / video.fps)) if frames > 0 else None
+    frames = video.stored_count() - math.ceil(excess / _least_per_frame(video))
+    return video.first(frames) if frames > 0 else None
 
 
 def compress_to_fit(video: Video, budget: int) -> bytes:
@@ -55,7 +56,7 @@ def compress_to_fit(video: Video, budget: int) -> bytes:
 
     It is coded at a smaller size only if the coarsest quantizer is not enough.
     """
-    head = _head(video.width, video.height, video.count(), video.fps)
+    head = _head(video.width, video.height, video.stored_count(), video.fps, video.durations_ms())
     room, zoom = budget - len(head), 1.0
     while True:
         size = _coded(video.width * zoom), _coded(video.height * zoom)
@@ -93,15 +94,18 @@ class Segments:
         return b""
 
 
+def durations_in(data: bytes) -> list[int]:
+    """How long each frame shows, in milliseconds. It is empty if the rate is constant."""
+    return _split(data)[0]
+
+
 def decompress(data: bytes) -> Iterator[tuple[Fraction, Frames]]:
     """The frame rate beside each frame. Data that is cut short gives the frames that are whole."""
-    if len(data) <= _HEAD.size:
+    if not (coded := _split(data)[1]):
         return
-    version, width, height, count, *rate = _HEAD.unpack_from(data)
-    if version != VERSION:
-        raise InputError(f"The secret video has format {version}, which this release cannot read.")
+    _, width, height, count, *rate = _HEAD.unpack_from(data)
     converter = VideoReformatter()
-    with suppress(av.FFmpegError), av.open(io.BytesIO(data[_HEAD.size :]), "r", "obu") as container:
+    with suppress(av.FFmpegError), av.open(io.BytesIO(coded), "r", "obu") as container:
         stream = container.streams.video[0]
         stream.codec_context.options = {"max_frame_delay": "1"}
         for frame in islice(container.decode(stream), count):
@@ -115,13 +119,27 @@ def decompress(data: bytes) -> Iterator[tuple[Fraction, Frames]]:
             yield Fraction(*rate), np.ascontiguousarray(picture, dtype=np.uint8)
 
 
-def _head(width: int, height: int, count: int, fps: Fraction) -> bytes:
+def _head(
+    width: int, height: int, count: int, fps: Fraction, durations_ms: Sequence[int] = ()
+) -> bytes:
     rate = fps.limit_denominator(1 << 20).as_integer_ratio()
-    return _HEAD.pack(VERSION, width, height, count, *rate)
+    table = zlib.compress(np.array(durations_ms, "<u4").tobytes(), 9) if durations_ms else b""
+    return _HEAD.pack(UNEVEN if table else EVEN, width, height, count, *rate) + table
+
+
+def _split(data: bytes) -> tuple[list[int], bytes]:
+    """The frames' durations, and the AV1 stream."""
+    rest, table = data[_HEAD.size :], zlib.decompressobj()
+    if not rest or data[0] == EVEN:
+        return [], rest
+    if data[0] != UNEVEN:
+        raise InputError(f"The secret video has format {data[0]}, which this release cannot read.")
+    durations = table.decompress(rest)
+    return np.frombuffer(durations, "<u4", len(durations) // 4).tolist(), table.unused_data
 
 
 def _least_per_frame(video: Video) -> int:
-    return 40 + video.width * video.height // 2000
+    return 40 + 3 * bool(video.starts_s) + video.width * video.height // 2000
 
 
 def _coded(length: float) -> int:
@@ -134,7 +152,7 @@ def _search(video: Video, size: tuple[int, int], room: int) -> bytes:
     aim = math.log(room * (1 + FULL_ENOUGH) / 2)
     crf, slope = 40.0, LOG_SIZE_PER_CRF
     # The careful preset needs about a seventh fewer bytes than the quick one.
-    log_size = math.log(0.86 * len(_encode(video.frames(), size, crf, PROBE_PRESET)))
+    log_size = math.log(0.86 * len(_encode(video.each_frame(), size, crf, PROBE_PRESET)))
     best, tried = b"", dict[float, float]()
     while True:
         guess = round(4 * (crf + (log_size - aim) / slope)) / 4
@@ -143,7 +161,7 @@ def _search(video: Video, size: tuple[int, int], room: int) -> bytes:
         guess = min(max(guess, BEST_CRF), WORST_CRF)
         if best and guess in tried:
             return best
-        stream = _encode(video.frames(), size, guess, PRESET)
+        stream = _encode(video.each_frame(), size, guess, PRESET)
         if tried and guess != crf:
             slope = min(max((log_size - math.log(len(stream))) / (guess - crf), 0.02), 0.25)
         crf, log_size = guess, math.log(len(stream))

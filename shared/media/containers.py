@@ -1,11 +1,13 @@
 """Opens a video file, and finds when its frames show."""
 
+import math
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import av
 import numpy as np
@@ -16,6 +18,8 @@ from covertlink.shared.media import limits
 from covertlink.shared.media.truncation import is_cut_off
 
 STILL_FPS = Fraction(25)
+ROUNDING_S = 0.002
+"""Containers store times to the millisecond."""
 
 # A playlist posing as a video would make FFmpeg read other files or fetch URLs.
 _CONTAINER_OPTIONS = {
@@ -61,34 +65,62 @@ def decoded(box: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFra
                 raise
 
 
-def stored_times(path: Path) -> list[float | None]:
-    """Each stored frame's time, without decoding. It refuses a file that is too long or cut off."""
+def stored_times(path: Path) -> tuple[list[float | None], float]:
+    """Each stored frame's time, and how long the last one shows, which is 0 if nothing says.
+
+    It decodes nothing, and refuses a file that is too long or cut off.
+    """
     with video_stream(path) as (box, stream):
         limits.check_duration((box.duration or 0) / av.time_base)
         period_s = min(1.0, 1 / float(stream.guessed_rate or STILL_FPS))
         times: list[float | None] = []
-        end = 0
+        end, last, unit = 0, (-math.inf, 0.0), float(stream.time_base or 0)
         for packet in box.demux(stream):
             if packet.size and not packet.is_discard:
-                times.append(
-                    None if packet.pts is None else packet.pts * float(packet.time_base or 0)
-                )
+                # AVI has no presentation times: its frames take the slots in turn.
+                stamp = packet.dts if box.format.name == "avi" else packet.pts
+                times.append(None if stamp is None else stamp * unit)
+                last = max(last, (times[-1] or 0, (packet.duration or 0) * unit))
                 end = (packet.pos or 0) + packet.size
                 limits.check_duration(len(times) * period_s)
         if is_cut_off(path, box.format.name, end):
             raise InputError("is cut off: copy or download it again.")
-    return times if None in times else sorted(times, key=lambda time: time or 0)
+        last_s = max(last[1], _stated_end_s(box, stream) - last[0])
+    return times if None in times else sorted(times, key=lambda time: time or 0), last_s
 
 
-def timing(times: list[float | None], stated: Fraction | None) -> tuple[Fraction, float, bool]:
-    """The rate to send at, the duration, and whether the rate varies. Then it is the median."""
+def _stated_end_s(box: InputContainer, stream: av.VideoStream) -> float:
+    """Matroska and AVI can hold the last frame without saying so in its packet."""
+    if box.format.name == "avi":
+        return float(stream.frames * (stream.time_base or 0))
+    if not box.format.name.startswith("matroska"):
+        return -math.inf
+    if len(box.streams) == 1:
+        return (box.duration or 0) / av.time_base
+    tag = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
+    return 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3]) if tag else -math.inf
+
+
+class Timing(NamedTuple):
+    fps: Fraction
+    """The stated rate; or, if the frames stray from it, their median."""
+    duration_s: float
+    starts_s: tuple[float, ...] = ()
+    """When each frame first shows. It is empty if the rate is constant."""
+
+
+def timing(times: Sequence[float | None], last_s: float, stated: Fraction | None) -> Timing:
     plausible = stated and stated <= limits.MAX_FPS and len(times) > 1
     fps = Fraction(stated or 0) if plausible else STILL_FPS
-    starts = np.array(times, dtype=np.float64)
+    even, starts = Timing(fps, float(len(times) / fps)), np.array(times, dtype=np.float64)
     starts -= starts[0]
-    drift = starts - np.arange(len(times)) / float(fps)
-    if not (np.diff(starts) > 0).all() or not (abs(drift) > 0.5 / fps).any():
-        return fps, float(len(times) / fps), False
-    median = Fraction(1 / np.median(np.diff(starts))).limit_denominator(1001)
-    fps = min(max(median, Fraction(1)), Fraction(limits.MAX_FPS))
-    return fps, float(starts[-1] + 1 / fps), True
+    if len(times) == 1 or not (np.diff(starts) > 0).all():
+        return even
+    drift = np.abs(starts - np.arange(len(times)) / float(fps)).max()
+    if drift > 0.5 / fps:
+        median = Fraction(1 / np.median(np.diff(starts))).limit_denominator(1001)
+        fps = min(max(median, Fraction(1)), Fraction(limits.MAX_FPS))
+    last_s = last_s if last_s > ROUNDING_S else float(1 / fps)
+    if drift <= ROUNDING_S and abs(last_s - 1 / fps) <= ROUNDING_S:
+        return even
+    return Timing(fps, float(starts[-1] + last_s), tuple(starts.tolist()))

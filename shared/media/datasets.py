@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.media.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, among, find_media
+from covertlink.shared.media.sequences import frames_in, why_not_frames
+from covertlink.shared.provenance import file_digest
 
 UCF101_NAME = re.compile(r"v_(?P<action>\w+)_g(?P<group>\d\d)_c\d\d")
 FIRST_TRAINING_GROUP = 8
@@ -15,23 +17,22 @@ FIRST_TRAINING_GROUP = 8
 MOT_DETECTOR = re.compile(r"(?<=MOT17-\d\d)-(DPM|FRCNN|SDP)")
 
 
-def find_clips(root: Path, stills: bool = False) -> list[Path]:
-    """Videos, and folders of frames; or, with `stills`, each image by itself.
+def find_clips(root: Path) -> list[Path]:
+    """Videos, folders of frames, and each photo by itself.
 
-    It leaves out DAVIS's masks and larger copies, and MOT17's repeats of each sequence.
+    It leaves out masks and depth maps, DAVIS's larger copies, and MOT17's repeats of a sequence.
     """
     files = find_media(root, VIDEO_SUFFIXES | IMAGE_SUFFIXES)
-    images = [
-        path
-        for path in among(files, IMAGE_SUFFIXES)
-        if not any(part.startswith("Annotations") for part in path.relative_to(root).parts)
-    ]
-    folders = [folder for folder, frames in groupby(images, lambda p: p.parent) if [*frames][1:]]
-    distinct = {MOT_DETECTOR.sub("", str(f)): f for f in folders if not _has_smaller_copy(root, f)}
-    clips = sorted([*among(files, VIDEO_SUFFIXES), *(images if stills else distinct.values())])
+    clips, images = among(files, VIDEO_SUFFIXES), defaultdict[Path, list[Path]](list)
+    for path in among(files, IMAGE_SUFFIXES):
+        images[path.parent].append(path)
+    wanted = (f for f in images if not (_is_truth(root, f) or _has_smaller_copy(root, f)))
+    for folder in {MOT_DETECTOR.sub("", str(f)): f for f in wanted}.values():
+        frames = len(images[folder]) > 1 and not why_not_frames(frames_in(folder))
+        clips += [folder] if frames else images[folder]
     if not clips:
-        raise InputError(f"{root} holds no videos, and no folders of frames.")
-    return clips
+        raise InputError(f"{root} holds no videos, folders of frames or photos.")
+    return sorted(clips)
 
 
 def sources_of(clips: Sequence[tuple[Path, str]]) -> list[int]:
@@ -51,8 +52,7 @@ def digest(clip: Path) -> str:
     if clip.is_dir():
         frames = sorted(among(clip.iterdir(), IMAGE_SUFFIXES))
         return hashlib.sha256("".join(map(digest, frames)).encode()).hexdigest()
-    with clip.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_digest(clip)
 
 
 def paper_training_clips(paths: list[Path]) -> list[Path]:
@@ -72,6 +72,16 @@ def paper_training_clips(paths: list[Path]) -> list[Path]:
     if not chosen:
         raise InputError(f"The paper's split needs UCF101's groups {FIRST_TRAINING_GROUP} to 25.")
     return chosen
+
+
+def _is_truth(root: Path, folder: Path) -> bool:
+    """Masks, labels or depth: DAVIS's, Cityscapes', or those beside a folder called image."""
+    below = [each for each in (folder, *folder.parents) if root in each.parents]
+    return any(
+        each.name.startswith(("Annotations", "gtFine", "gtCoarse", "disparity"))
+        or (each.name in ("label", "depth") and (each.parent / "image").is_dir())
+        for each in below
+    )
 
 
 def _has_smaller_copy(root: Path, folder: Path) -> bool:

@@ -29,14 +29,23 @@ class Outputs(ExitStack):
         self._arrays: dict[str, NpyWriter] = {}
 
     def add_frames(
-        self, name: str, frames: Frames, fps: Fraction, values: NDArray[Any] | None = None
+        self,
+        name: str,
+        frames: Frames,
+        fps: Fraction,
+        values: NDArray[Any] | None = None,
+        shown_ms: int | None = None,
     ) -> None:
-        """`values`, if given, are what the frames picture, and are recorded in their place."""
+        """`values`, if given, are what the frames picture, and are recorded in their place.
+
+        `shown_ms` is how long each shows, for a video with uneven frame times.
+        """
         if name not in self._videos and (path := self._new(name, "mp4")):
-            self._videos[name] = Mp4Writer(path, frames.shape[2], frames.shape[1], fps)
+            size = frames.shape[2], frames.shape[1]
+            self._videos[name] = Mp4Writer(path, *size, fps, uneven=shown_ms is not None)
             self.callback(self._videos[name].close)
         if name in self._videos:
-            self._videos[name].write(frames)
+            self._videos[name].write(frames, shown_ms or 1)
         self._add_rows(name, frames if values is None else values)
 
     def compare(self, name: str, frames: Frames | None, truth: Frames) -> None:

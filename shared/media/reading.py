@@ -1,15 +1,17 @@
 """Reads a video, a still image or a folder of frames, as a player shows it, at a constant rate."""
 
+import itertools
 import math
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
-from itertools import chain, islice, pairwise, repeat, tee
+from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
+from typing import Self
 
 import av
 import numpy as np
@@ -18,10 +20,11 @@ from av.video.reformatter import VideoReformatter
 from covertlink.shared.errors import InputError
 from covertlink.shared.media import containers, display, limits, stills
 from covertlink.shared.media.chunking import Frames, Size, fitted, letterboxed
-from covertlink.shared.media.folders import IMAGE_SUFFIXES, among
+from covertlink.shared.media.sequences import frames_in, why_not_frames
 
 __all__ = ["Frames", "Video", "open_video"]
 
+FORMATS = "MP4, MOV, MKV, WebM, AVI, MPEG, TS, Y4M, GIF, JPEG, PNG, APNG, BMP and WebP"
 VERIFIED_PIXELS = 400_000_000
 """Opening decodes this much, in about a second. Beyond it, the container's word is taken."""
 
@@ -40,6 +43,8 @@ class Video(ABC):
     height: int
     fps: Fraction
     duration_s: float
+    starts_s: tuple[float, ...] = field(default=(), kw_only=True, repr=False)
+    """When each stored frame first shows, if their times are uneven."""
     pulse: Callable[[], None] = field(default=lambda: None, kw_only=True, repr=False, compare=False)
     """Called at each frame. By raising, it stops whatever long work is reading them."""
 
@@ -62,6 +67,35 @@ class Video(ABC):
                 if done == count:
                     return
 
+    def stored_count(self) -> int:
+        """The number of frames as they are stored, whatever their times."""
+        return bisect_left(self.starts_s, self.duration_s) or self.count()
+
+    def each_frame(self) -> Iterator[Frames]:
+        """Yields those frames, each once. `frames` would repeat some, and skip others."""
+        if not self.starts_s:
+            yield from self.frames()
+            return
+        with _blamed_on(self.name):
+            for _, picture in islice(self._stored((self.width, self.height)), self.stored_count()):
+                self.pulse()
+                yield picture()
+
+    def durations_ms(self) -> list[int]:
+        """How long each of those shows. It is empty if the rate is constant."""
+        edges = np.round(1000 * np.array([*self.starts_s[: self.stored_count()], self.duration_s]))
+        return [max(1, int(step)) for step in np.diff(edges)]
+
+    def first(self, frames: int) -> Self:
+        """Cut to that many stored frames."""
+        if frames >= self.stored_count():
+            return self
+        end_s = self.starts_s[frames] if self.starts_s else float(frames / self.fps)
+        return replace(self, duration_s=end_s)
+
+    def _starts(self) -> Iterable[float]:
+        return self.starts_s or (float(index / self.fps) for index in itertools.count())
+
     @abstractmethod
     def _stored(self, size: Size) -> _Stored: ...
 
@@ -77,8 +111,6 @@ class Video(ABC):
 
 @dataclass(frozen=True)
 class _Clip(Video):
-    varies: bool
-
     def _stored(self, size: Size) -> _Stored:
         scaler = VideoReformatter()
 
@@ -87,15 +119,9 @@ class _Clip(Video):
             return letterboxed(display.picture(frame, inner, scaler), size)
 
         with containers.video_stream(self.path) as (box, stream):
-            aspect, origin = float(stream.sample_aspect_ratio or 1), None
-            timed, frames = tee(containers.decoded(box, stream))
-            for index, (raw, frame) in enumerate(
-                zip(timed, display.deinterlaced(frames), strict=False)
-            ):
-                time = float(index / self.fps)
-                if self.varies and raw.pts is not None and stream.time_base:
-                    origin = raw.pts if origin is None else origin
-                    time = float((raw.pts - origin) * stream.time_base)
+            aspect = float(stream.sample_aspect_ratio or 1)
+            frames = display.deinterlaced(containers.decoded(box, stream))
+            for time, frame in zip(self._starts(), frames, strict=False):
                 yield time, partial(picture, frame, aspect)
 
 
@@ -108,7 +134,14 @@ class _Images(Video):
             image = stills.read_still(path)
             return letterboxed(np.array(image.resize(self._inner(image.size, size))), size)
 
-        return ((float(n / self.fps), partial(picture, path)) for n, path in enumerate(self.files))
+        return zip(self._starts(), (partial(picture, path) for path in self.files), strict=False)
+
+
+@dataclass(frozen=True)
+class _Animation(Video):
+    def _stored(self, size: Size) -> _Stored:
+        for time, image in zip(self._starts(), stills.animation(self.path), strict=False):
+            yield time, partial(np.array, image.resize(size))
 
 
 def open_video(path: Path, name: str | None = None) -> Video:
@@ -116,14 +149,16 @@ def open_video(path: Path, name: str | None = None) -> Video:
     name = name or path.name
     with _blamed_on(name):
         if path.is_dir():
-            return _open_images(
-                path, name, sorted(among(path.iterdir(), IMAGE_SUFFIXES), key=_order)
-            )
+            if reason := why_not_frames(files := frames_in(path)):
+                raise InputError(f"holds photos, not a video's frames ({reason}): choose one.")
+            return _open_images(path, name, files)
         if not path.is_file():
             raise InputError("is not a file: check the path.")
         if path.stat().st_size == 0:
             raise InputError("is empty: send a video or an image.")
-        return _open_images(path, name, [path]) if stills.is_still(path) else _open_clip(path, name)
+        if stills.is_still(path):
+            return _open_images(path, name, [path])
+        return _open_animation(path, name) if stills.is_webp(path) else _open_clip(path, name)
 
 
 @contextmanager
@@ -136,13 +171,8 @@ def _blamed_on(name: str) -> Iterator[None]:
         raise InputError(
             f"{name} cannot be decoded as a video or an image "
             f"({getattr(error, 'strerror', None) or error}). Check that it is whole, is not a "
-            "playlist, and is MP4, MOV, MKV, WebM, AVI, MPEG, TS, Y4M, GIF, JPEG or PNG."
+            f"playlist, and is one of {FORMATS}."
         ) from None
-
-
-def _order(path: Path) -> list[str]:
-    """2.jpg comes before 10.jpg."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
 
 
 def _open_images(path: Path, name: str, files: list[Path]) -> Video:
@@ -156,8 +186,17 @@ def _open_images(path: Path, name: str, files: list[Path]) -> Video:
     return _Images(path, name, *size, fps, float(len(files) / fps), files)
 
 
+def _open_animation(path: Path, name: str) -> Video:
+    (width, height), durations_s = stills.animation_timing(path)
+    times = np.cumsum([0, *durations_s[:-1]]).tolist()
+    stated = 1 / Fraction(durations_s[0]).limit_denominator(1000)
+    fps, duration_s, starts_s = containers.timing(times, durations_s[-1], stated)
+    limits.check_duration(duration_s)
+    return _Animation(path, name, width, height, fps, duration_s, starts_s=starts_s)
+
+
 def _open_clip(path: Path, name: str) -> Video:
-    stored = containers.stored_times(path)
+    stored, last_s = containers.stored_times(path)
     with containers.video_stream(path) as (box, stream):
         frames = containers.decoded(box, stream)
         if (first := next(frames, None)) is None:
@@ -169,11 +208,11 @@ def _open_clip(path: Path, name: str) -> Video:
             None if frame.pts is None else float(frame.pts * unit)
             for frame in islice(chain([first], frames), most)
         ]
-        if len(times) == most:
+        if box.format.name == "avi":
+            times = stored[-len(times) :] if len(times) < most else stored
+        elif len(times) == most:
             start = times[0]
             times = [t for t in stored if t is None or start is None or t >= start] or times
-        # AVI has no presentation times: its frames show in turn, at the stated rate.
-        times = [None] * len(times) if box.format.name == "avi" else times
-        fps, duration_s, varies = containers.timing(times, stream.guessed_rate)
+        fps, duration_s, starts_s = containers.timing(times, last_s, stream.guessed_rate)
     limits.check_duration(duration_s)
-    return _Clip(path, name, *size, fps, duration_s, varies)
+    return _Clip(path, name, *size, fps, duration_s, starts_s=starts_s)

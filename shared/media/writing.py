@@ -1,5 +1,6 @@
 """Writes videos and arrays a piece at a time."""
 
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,10 @@ BT709 = 1
 class Mp4Writer:
     """An MP4 that browsers play: H.264, or VP9 for odd sizes, which H.264 cannot hold in 4:2:0."""
 
-    def __init__(self, path: Path, width: int, height: int, fps: Fraction) -> None:
+    def __init__(
+        self, path: Path, width: int, height: int, fps: Fraction, uneven: bool = False
+    ) -> None:
+        """A tick is one frame at `fps`; or, if the frame times are `uneven`, a millisecond."""
         self._container = av.open(str(path), "w", "mp4", options={"movflags": "faststart"})
         if width % 2 or height % 2:
             codec, options = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "b": "0"}
@@ -29,9 +33,14 @@ class Mp4Writer:
         context = stream.codec_context
         context.colorspace = context.color_primaries = context.color_trc = BT709
         context.color_range, context.thread_count = ColorRange.MPEG, 1
-        self._stream, self._converter, self._count = stream, VideoReformatter(), 0
+        if uneven:
+            stream.time_base = context.time_base = Fraction(1, 1000)
+        self._stream, self._converter, self._now = stream, VideoReformatter(), 0
+        self._durations: dict[int | None, int] = {}
+        self._broken = False
 
-    def write(self, frames: Frames) -> None:
+    def write(self, frames: Frames, ticks: int = 1) -> None:
+        """Each frame shows for that many ticks."""
         for rgb in frames:
             frame = self._converter.reformat(
                 av.VideoFrame.from_ndarray(rgb, "rgb24"),
@@ -40,13 +49,25 @@ class Mp4Writer:
                 dst_color_range=ColorRange.MPEG,
                 threads=1,
             )
-            frame.pts = self._count
-            self._count += 1
-            self._container.mux(self._stream.encode(frame))
+            frame.pts, self._durations[self._now] = self._now, ticks
+            self._now += ticks
+            self._mux(frame)
 
     def close(self) -> None:
-        with self._container:
-            self._container.mux(self._stream.encode())
+        # FFmpeg crashes if it is given more after a header that it could not write.
+        if self._broken:
+            with suppress(av.FFmpegError):
+                self._container.close()
+        else:
+            with self._container:
+                self._mux(None)
+
+    def _mux(self, frame: av.VideoFrame | None) -> None:
+        self._broken = True
+        for packet in self._stream.encode(frame):
+            packet.duration = self._durations.pop(packet.pts)
+            self._container.mux(packet)
+        self._broken = False
 
 
 class NpyWriter:

@@ -6,8 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
 
+from covertlink.shared.metrics.intervals import Interval, share_interval
+
 RESAMPLES = 400
 ROC_POINTS = 200
+FOLDS = 10
+CUTS = 129
+"""Quantiles of each kind's scores, between which P_E's threshold may lie."""
 FIGURES = ("detection_rate", "false_alarm_rate", "accuracy", "auc", "p_error")
 
 
@@ -27,8 +32,8 @@ class Detection(BaseModel):
     accuracy: float | None = None
     auc: float | None = None
     p_error: float | None = None
-    """The least (P_FA + P_MD)/2 over all thresholds: 0.5 is blind."""
-    intervals: dict[str, tuple[float, float] | None] = dict.fromkeys(FIGURES)
+    """(P_FA + P_MD)/2, at a threshold chosen on other clips: 0.5 is blind."""
+    intervals: dict[str, Interval | None] = dict.fromkeys(FIGURES)
     """95%, from resampling whole clips. Null with fewer than two clips."""
     roc: Roc | None = None
 
@@ -59,12 +64,46 @@ class _Ranked:
             return (*above, *(above / above[:, -1:]))
 
     def figures(self, weights: NDArray[np.int64] | None = None) -> list[float]:
-        """In the order of FIGURES, with NaN where undefined."""
+        """All of FIGURES but P_E, with NaN where undefined."""
         false, true, p_fa, p_d = self.curve(weights)
         at = self.alarms
         accuracy = (true[at] + false[-1] - false[at]) / (true[-1] + false[-1])
         auc = float(np.clip(np.trapezoid(p_d, p_fa), 0, 1))
-        return [p_d[at], p_fa[at], accuracy, auc, (p_fa + 1 - p_d).min() / 2]
+        return [p_d[at], p_fa[at], accuracy, auc]
+
+
+class _CrossFitted:
+    """P_E, with each fold of clips judged at the threshold that is best on the other folds.
+
+    The best threshold for a fold's own scores would fit their noise, and flatter Willie. Where the
+    other folds lack either kind, the threshold is zero, which the detector's calibration chose.
+    """
+
+    def __init__(self, scores: ArrayLike, hidden: ArrayLike, clip: NDArray[np.int64]) -> None:
+        values, kind = np.asarray(scores, np.float64), np.asarray(hidden, np.int64)
+        steps = np.linspace(0, 1, CUTS)
+        marks = [np.quantile(values[kind == k], steps, method="nearest") for k in set(kind)]
+        levels = np.unique(np.concatenate(marks))
+        self.cuts = np.unique([0, *(levels[1:] + levels[:-1]) / 2])
+        # Clips are dealt to the folds in order of their hidden share, so each fold gets both kinds.
+        order = np.argsort(np.bincount(clip, kind) / np.bincount(clip), stable=True)
+        fold = (np.argsort(order) % FOLDS)[clip]
+        self.shape = FOLDS, 2, len(self.cuts) + 1
+        self.cells = np.ravel_multi_index((fold, kind, self.cuts.searchsorted(values)), self.shape)
+
+    def p_error(self, weights: NDArray[np.int64] | None = None) -> float:
+        counts = np.bincount(self.cells, weights, np.prod(self.shape)).reshape(self.shape)
+        quiet, totals = counts.cumsum(2)[..., :-1], counts.sum(2, keepdims=True)
+        errors = np.stack([totals[:, 0] - quiet[:, 0], quiet[:, 1]], 1)  # (folds, kinds, cuts)
+        with np.errstate(invalid="ignore"):
+            elsewhere = ((errors.sum(0) - errors) / (totals.sum(0) - totals)).mean(1)
+            chosen = [errors[fold, :, self._best(rates)] for fold, rates in enumerate(elsewhere)]
+            return float((np.sum(chosen, 0) / totals.sum((0, 2))).mean())
+
+    def _best(self, rates: NDArray[np.float64]) -> int:
+        """Of the cuts that tie for the least error, the one nearest their middle."""
+        tied = np.flatnonzero(self.cuts == 0 if np.isnan(rates[0]) else rates == rates.min())
+        return int(tied[np.abs(self.cuts[tied] - self.cuts[tied[[0, -1]]].mean()).argmin()])
 
 
 def auc(scores: ArrayLike, hidden: ArrayLike) -> float:
@@ -76,19 +115,23 @@ def detection(scores: ArrayLike, hidden: ArrayLike, clips: ArrayLike) -> Detecti
     names, clip = np.unique(np.asarray(clips), return_inverse=True)
     if not len(names):
         return Detection()
-    ranked = _Ranked(scores, hidden)
-    values = dict(zip(FIGURES, ranked.figures(), strict=True))
+    ranked, crossed = _Ranked(scores, hidden), _CrossFitted(scores, hidden, clip)
+
+    def figures(weights: NDArray[np.int64] | None = None) -> list[float]:
+        return [*ranked.figures(weights), crossed.p_error(weights)]
+
     result = Detection(chunks=len(clip), hidden_chunks=np.count_nonzero(hidden), clips=len(names))
-    draws = np.random.default_rng(0).multinomial(
-        len(names), np.ones(len(names)) / len(names), RESAMPLES
-    )
-    resampled = np.array([ranked.figures(draw[clip]) for draw in draws]) if len(names) > 1 else None
-    for column, (name, value) in enumerate(values.items()):
+    odds, kind = np.ones(len(names)) / len(names), np.asarray(hidden, bool)
+    draws = np.random.default_rng(0).multinomial(len(names), odds, RESAMPLES * (len(names) > 1))
+    resampled = np.array([figures(draw[clip]) for draw in draws])
+    # How many clips each figure rests on.
+    covert, public = (len(np.unique(clip[which])) for which in (kind, ~kind))
+    bases = covert, public, len(names), min(covert, public), min(covert, public)
+    for column, (name, value, basis) in enumerate(zip(FIGURES, figures(), bases, strict=True)):
         if not np.isnan(value):
             setattr(result, name, float(value))
-            if resampled is not None:
-                low, high = np.nanquantile(resampled[:, column], [0.025, 0.975])
-                result.intervals[name] = (float(low), float(high))
+            if basis > 1:
+                result.intervals[name] = share_interval(value, resampled[:, column], basis)
     if result.auc is not None:
         *_, p_fa, p_d = ranked.curve()
         kept = np.unique(np.linspace(0, len(p_fa) - 1, ROC_POINTS).round().astype(int))
@@ -105,19 +148,22 @@ def pool(scores: ArrayLike) -> float:
     return float(np.logaddexp.reduce(values) - np.log(len(values)))
 
 
-def pooled_errors(transmissions: Sequence[tuple[Sequence[float], bool]]) -> list[PooledError]:
+def pooled_errors(
+    transmissions: Sequence[tuple[Sequence[float], bool]], clips: ArrayLike
+) -> list[PooledError]:
     """For 1, 2, 4… chunks seen. Each transmission is its scores in order, and whether it hides."""
     errors, seen = list[PooledError](), 1
     while True:
-        long_enough = [(pool(s[:seen]), covert) for s, covert in transmissions if len(s) >= seen]
-        covert = [label for _, label in long_enough]
+        kept = [index for index, (scores, _) in enumerate(transmissions) if len(scores) >= seen]
+        covert = [transmissions[index][1] for index in kept]
         if all(covert) or not any(covert):
             return errors
-        figures = _Ranked([score for score, _ in long_enough], covert).figures()
+        pooled = [pool(transmissions[index][0][:seen]) for index in kept]
+        clip = np.unique(np.asarray(clips)[kept], return_inverse=True)[1]
         errors.append(
             PooledError(
                 chunks=seen,
-                p_error=figures[FIGURES.index("p_error")],
+                p_error=_CrossFitted(pooled, covert, clip).p_error(),
                 covert_transmissions=sum(covert),
                 public_transmissions=len(covert) - sum(covert),
             )

@@ -13,7 +13,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from covertlink.shared.errors import InputError
+from covertlink.shared.errors import InputError, is_out_of_space
 from covertlink.shared.rpc import tracing
 from covertlink.shared.rpc.calls import PeerError, PeerRefusal
 from covertlink.shared.rpc.tls import Tls
@@ -41,6 +41,8 @@ def status_codes(context: grpc.ServicerContext) -> Iterator[None]:
         return  # Reading the requests failed: the caller has gone.
     except Exception as error:
         log.exception("A call failed")
+        if is_out_of_space(error):
+            context.abort(grpc.StatusCode.INVALID_ARGUMENT, "Its disk is full: free some space.")
         context.abort(grpc.StatusCode.INTERNAL, f"{type(error).__name__}: {error}")
 
 

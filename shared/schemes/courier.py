@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.dither import NARROWER_SHARES
@@ -70,11 +70,20 @@ class Delivery(BaseModel):
     """Only the start of the secret fitted, and the rest was not sent."""
     total_bytes: int | None = None
     missing_ranges: list[tuple[int, int]] | None = None
-    """Byte ranges, [start, end), that he knows he lacks."""
+    """Byte ranges, [start, end), that he lacks."""
+
+    @model_validator(mode="after")
+    def _trimmed_is_not_whole(self) -> Self:
+        if self.trimmed and self.status == "complete":
+            self.status = "partial"
+        return self
 
 
 class Courier(ABC):
     """Made for one transmission. Making it is quick, and refuses a secret that cannot fit."""
+
+    sent_share = 1.0
+    """Of the secret video's length, once it is trimmed to fit."""
 
     def __init__(self, consignment: Consignment) -> None:
         self.consignment = consignment

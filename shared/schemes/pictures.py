@@ -27,7 +27,7 @@ class Courier(courier.Courier):
         if secret:
             whole = secret.count(cover.fps)
             self.frames = min(whole, consignment.usable_chunks * CHUNK_FRAMES)
-            self.trimmed = self.frames < whole
+            self.trimmed, self.sent_share = self.frames < whole, self.frames / whole
             if self.trimmed and not (consignment.trim and self.frames):
                 raise consignment.too_short(cover.chunks_for(whole))
             self.size = fitted((secret.width, secret.height), self.size)

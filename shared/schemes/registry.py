@@ -31,6 +31,8 @@ class Scheme:
     """Bob cannot find the chunks that hide, and is told of them out of band."""
     assumes: str = ""
     """What its figures rest on. The console and the reports show it beside them."""
+    least_side: int = 1
+    """In pixels. In a smaller cover, Bob could not tell a secret from none."""
 
     @property
     def codecs(self) -> tuple[str, ...]:
@@ -44,6 +46,13 @@ class Scheme:
         if wanted or self.own_codecs:
             return wanted or self.own_codecs[0]
         return "adaptive" if snr_db >= ADAPTIVE_FROM_DB else "grid"
+
+    def check_room(self, width: int, height: int) -> None:
+        if min(width, height) < self.least_side:
+            raise InputError(
+                f"Bob could not find a secret in a cover of {width}×{height}: send one of at least "
+                f"{self.least_side} pixels a side, or use scheme=keyed."
+            )
 
     @property
     def sender(self) -> "type[Sender]":
@@ -73,6 +82,7 @@ SCHEMES = Registry[Scheme](
             "covertlink.shared.schemes.semcovert",
             ("grid", "wan"),
             assumes="There is no key: anyone with the weights can read the secret.",
+            least_side=48,
         ),
         "keyed": Scheme(
             "covertlink.shared.schemes.keyed",

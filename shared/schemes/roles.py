@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from covertlink.shared.link.signal import Header, Received, Sent
 from covertlink.shared.media.reading import Frames
+from covertlink.shared.provenance import fingerprint, plugin_code
 
 if TYPE_CHECKING:
     from covertlink.shared.schemes.keys import Key
@@ -24,8 +25,11 @@ class Sender(ABC):
         self.weights, self.key = weights, key
 
     def models(self, codec: str) -> str:
-        """A hash of its weights, which tells whether a detector was trained against them."""
-        return ""
+        """A hash of all that its signal depends on. Detectors and sweeps are tied to it.
+
+        By default that is its source and the weights folder. Add any file that it reads elsewhere.
+        """
+        return fingerprint(plugin_code(type(self).__module__), self.weights.whole_fingerprint())
 
     @abstractmethod
     def encode(self, header: Header, cover: Frames) -> Any:

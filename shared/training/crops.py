@@ -1,6 +1,5 @@
-"""Random five-frame crops from folders of videos and still images."""
+"""Random five-frame crops from folders of videos, frames and photos."""
 
-import hashlib
 import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -14,8 +13,10 @@ from torch.nn import functional as F
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.geometry import BLOCK, CHUNK_FRAMES
-from covertlink.shared.media.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, described, find_media
+from covertlink.shared.media.datasets import digest, find_clips
+from covertlink.shared.media.folders import described
 from covertlink.shared.media.reading import Frames, open_video
+from covertlink.shared.provenance import fingerprint
 
 MAX_FRAMES = 300
 MAX_SHORT_SIDE = 360
@@ -41,11 +42,15 @@ class Crops:
     ) -> None:
         self.size, self.natural, self.sharp_share = size, natural, sharp_share
         cache.mkdir(parents=True, exist_ok=True)
-        found = [chosen(find_media(folder, VIDEO_SUFFIXES | IMAGE_SUFFIXES)) for folder in folders]
+        found = [chosen(find_clips(folder)) for folder in folders]
         self.description = [
             described(folder, len(paths)) for folder, paths in zip(folders, found, strict=True)
         ]
-        self.paths = [_decoded(path, cache, size) for paths in found for path in paths]
+        clips = [(path, digest(path)) for paths in found for path in paths]
+        self.fingerprint = fingerprint([content for _, content in clips])
+        self.paths = [
+            _decoded(path, cache / f"{content[:24]}-{size}.npy", size) for path, content in clips
+        ]
         lengths = np.array([len(_mapped(path)) for path in self.paths])
         videos, stills = np.sqrt(lengths) * (lengths >= CHUNK_FRAMES), lengths < CHUNK_FRAMES
         odds = (1 - STILL_SHARE) * videos / max(videos.sum(), 1)
@@ -121,10 +126,7 @@ def _pan(image: Frames, size: int, rng: np.random.Generator) -> Frames:
     return moved[0].permute(1, 2, 0).reshape(-1, size, size, 3).round().byte().numpy()
 
 
-def _decoded(path: Path, cache: Path, size: int) -> Path:
-    stat = path.stat()
-    identity = f"{path.resolve()} {stat.st_size} {stat.st_mtime_ns} {size}"
-    target = cache / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.npy"
+def _decoded(path: Path, target: Path, size: int) -> Path:
     if not target.exists():
         video = open_video(path)
         short_side = min(video.width, video.height)

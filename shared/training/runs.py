@@ -1,6 +1,6 @@
 """A training run from folders to weights with their cards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from covertlink.shared.codecs.adaptive.model import AdaptiveModel
 from covertlink.shared.codecs.grid import GridCodec
 from covertlink.shared.errors import InputError
 from covertlink.shared.media.datasets import paper_training_clips
+from covertlink.shared.provenance import check_unchanged, folder_fingerprint
 from covertlink.shared.schemes.semcovert.codec import (
     PaperCodec,
     ScreenedCodec,
@@ -48,20 +49,21 @@ class TrainingRun:
 
     def grid(self, recipe: CodecRecipe, start: Path | None = None) -> dict[str, float]:
         """Fine-tuning starts from the weights in `start`, or the shipped ones."""
-        crops, checkpoint = self._prepare(GridCodec.WEIGHTS, recipe)
+        weights, name = Weights(start), GridCodec.WEIGHTS
+        crops, checkpoint, data = self._prepare(name, recipe, weights, [name] * recipe.fine_tune)
         with seeded(recipe.seed):
-            codec = GridCodec.load(Weights(start)) if recipe.fine_tune else linear(recipe, crops)
+            codec = GridCodec.load(weights) if recipe.fine_tune else linear(recipe, crops)
             deepen(codec, recipe.model.encoder_depth, recipe.model.decoder_depth)
         train_codec(recipe, codec.to(self.device), crops, checkpoint, self.progress)
-        return self._finish("keyed", "grid", crops, {codec.WEIGHTS: codec})
+        return self._finish("keyed", "grid", data, {name: codec})
 
     def adaptive(self, recipe: AdaptiveRecipe, start: Path | None = None) -> dict[str, float]:
-        crops, checkpoint = self._prepare(AdaptiveModel.WEIGHTS, recipe)
+        weights, name = Weights(start), AdaptiveModel.WEIGHTS
+        crops, checkpoint, data = self._prepare(name, recipe, weights, [name] * recipe.fine_tune)
         with seeded(recipe.seed):
-            weights = Weights(start)
             codec = AdaptiveModel.load(weights) if recipe.fine_tune else unfitted(recipe, crops)
         train_adaptive(recipe, codec.to(self.device), crops, checkpoint, self.progress)
-        return self._finish("keyed", "adaptive", crops, {codec.WEIGHTS: codec})
+        return self._finish("keyed", "adaptive", data, {name: codec})
 
     def semcovert(
         self, recipe: SemCovertRecipe, start: Path | None, backbone: str | None = None
@@ -70,7 +72,8 @@ class TrainingRun:
         weights, name = Weights(start), PaperCodec.NAME if backbone else ScreenedCodec.NAME
         names = weights_name(name, "public"), weights_name(name, "covert")
         chosen = paper_training_clips if recipe.paper_split else list
-        crops, checkpoint = self._prepare(names[0], recipe, chosen)
+        starts = names if recipe.fine_tune else [] if backbone else [GridCodec.WEIGHTS]
+        crops, checkpoint, data = self._prepare(names[0], recipe, weights, starts, chosen, backbone)
         if recipe.fine_tune:
             codec, covert = load_codec(weights, name), CovertNetworks.load(weights, name)
             if isinstance(codec, ScreenedCodec):
@@ -82,30 +85,55 @@ class TrainingRun:
             covert = fresh_networks(codec, recipe)
         codec, covert = codec.to(self.device), covert.to(self.device)
         train_semcovert(recipe, codec, covert, crops, checkpoint, self.progress)
-        return self._finish("semcovert", name, crops, {names[0]: codec, names[1]: covert})
+        return self._finish("semcovert", name, data, {names[0]: codec, names[1]: covert})
 
-    def checkpoint(self, name: str, stage: str | None = None) -> Path:
-        """Refuses to replace weights that did not come from it."""
-        checkpoint = self.out / "work" / f"{stage or name}.pt"
-        if (self.out / f"{name}.safetensors").exists() and not checkpoint.exists():
+    def begin(
+        self, name: str, checkpoint: Path, data: list[str], inputs: Mapping[str, object]
+    ) -> list[str]:
+        """Refuses to go on from other `inputs`, or to replace weights that came from another run.
+
+        Gives the description of the data for the card.
+        """
+        record, done = checkpoint.with_suffix(".json"), (self.out / f"{name}.safetensors").exists()
+        if done and not checkpoint.exists():
             raise InputError(f"{self.out} has {name} weights from another run: use a new --out.")
         checkpoint.parent.mkdir(parents=True, exist_ok=True)
-        return checkpoint
+        if checkpoint.exists() and not record.exists():  # Up to 0.3.0, nothing kept the inputs.
+            if not done:
+                return [*data, "before it was resumed: data that its checkpoint does not name"]
+            if (stored := Weights(self.out).card(name).data)[: len(data)] != data:
+                raise InputError(f"{self.out} is from other data: use a new --out.")
+            return stored
+        check_unchanged(record, inputs, checkpoint.exists())
+        return data
 
     def _prepare(
-        self, name: str, recipe: CropRecipe, chosen: Callable[[list[Path]], list[Path]] = list
-    ) -> tuple[Crops, Path]:
-        checkpoint, cache = self.checkpoint(name), self.out / "work" / "clips"
+        self,
+        name: str,
+        recipe: CropRecipe,
+        weights: Weights,
+        starts: Sequence[str],
+        chosen: Callable[[list[Path]], list[Path]] = list,
+        backbone: str | None = None,
+    ) -> tuple[Crops, Path, list[str]]:
+        checkpoint, cache = self.out / "work" / f"{name}.pt", self.out / "work" / "clips"
         crops = Crops(self.data, cache, recipe.crop, recipe.natural, chosen, recipe.sharp_share)
-        return crops, checkpoint
+        # Once it is done, weights in its own folder are its result, and not its start.
+        own = self.out.resolve() == weights.folders[0].resolve() and name in starts
+        hashes = [weights.card(each).sha256 for each in starts if weights.has(each)]
+        local = backbone and Path(backbone).is_dir()
+        start = [*hashes, folder_fingerprint(Path(backbone or "")) if local else backbone]
+        inputs: dict[str, object] = {"data": crops.fingerprint}
+        inputs |= {} if own else {"starting weights": start}
+        return crops, checkpoint, self.begin(name, checkpoint, crops.description, inputs)
 
     def _finish(
-        self, scheme: str, codec: str, crops: Crops, models: dict[str, Any]
+        self, scheme: str, codec: str, data: list[str], models: dict[str, Any]
     ) -> dict[str, float]:
         """Stores the models, each tied to those before it. Their scores are as they were stored."""
 
         def store(scores: dict[str, float]) -> None:
-            card = Card(config={}, data=crops.description, command=self.command, scores=scores)
+            card = Card(config={}, data=data, command=self.command, scores=scores)
             for name, model in models.items():
                 card.config = model.config.model_dump()
                 sha256 = save(self.out, name, halved(model), card).sha256

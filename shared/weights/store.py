@@ -10,6 +10,7 @@ import torch
 from pydantic import BaseModel, ValidationError
 from torch import nn
 
+from covertlink.shared import provenance
 from covertlink.shared.errors import InputError
 from covertlink.shared.files import write_whole
 
@@ -22,7 +23,8 @@ Model = TypeVar("Model", bound=nn.Module)
 class Card(BaseModel):
     """What a set of weights is, and where it came from."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
+    """Detectors are 2: their thresholds are by frame size and design SNR too."""
     config: dict[str, Any]
     data: list[str]
     command: str
@@ -98,6 +100,13 @@ class Weights:
         """A short hash that stands for these weights, which must have been loaded."""
         hashes = " ".join(self._loaded[name][1] for name in names)
         return hashlib.sha256(hashes.encode()).hexdigest()[:16]
+
+    def whole_fingerprint(self) -> str:
+        """Stands for all the weights that could be loaded."""
+        names = {p.stem for folder in self.folders for p in folder.glob("*.safetensors")}
+        return provenance.fingerprint(
+            [(name, self.card(name).sha256) for name in sorted(names) if self.has(name)]
+        )
 
     def _read(self, name: str, build: Callable[[dict[str, Any]], Model]) -> tuple[Model, str]:
         card, path = self.card(name), self._locate(name, ".safetensors")

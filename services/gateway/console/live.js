@@ -47,8 +47,8 @@ async function offerDetectors() {
   fill(fields.detector, await detectorNames(fields.scheme.value));
 }
 
+/** A session that this tab runs is replaced, but only once the form is complete. */
 async function start() {
-  await stop();
   say($("live-error"), "");
   const sent = ["scheme", "codec", "channel", "detector"].map((name) => [name, fields[name].value]);
   sent.push(...CONTROLS.map((name) => [name, control(name) ?? ""]));
@@ -58,12 +58,14 @@ async function start() {
     if (source.value === "file" && !fields[role].files.length) throw new Error(`Choose the ${role} file.`);
     sent.push(source.value === "camera" ? ["push", role] : [role, fields[role].files[0]]);
   }
+  await stop();
   const camera = sent.some(([name]) => name === "push") ? await openCamera() : null;
   try {
     say($("toggle"), "Starting…");
     const { id } = await upload("/v1/sessions", sent);
     const view = await call("GET", `/v1/sessions/${id}`);
     watch(view, { camera, own: true });
+    history.replaceState(null, "", `#session=${id}`); // So that a reload returns to it.
     camera?.feed(view, (error) => fail(id, error.message));
   } catch (error) {
     camera?.close();
@@ -94,21 +96,28 @@ function watch(view, rest) {
 function fail(id, message) {
   inTurn(async () => {
     if (session?.id !== id) return;
-    await stop();
+    leave();
     throw new Error(message);
   });
 }
 
-async function stop() {
+/** Stops watching. The session runs on for as long as anyone else attends it. */
+function leave() {
   if (!session) return;
-  const { path, source, timer, camera } = session;
+  const { source, timer, camera } = session;
   session = null;
   source.close();
   camera?.close();
   clearInterval(timer);
   dashboard.end();
   say($("toggle"), "Start");
-  await call("DELETE", path).catch(() => {}); // One that is not ended here ends by itself.
+}
+
+async function stop() {
+  const path = session?.path;
+  leave();
+  if (location.hash.startsWith("#session=")) history.replaceState(null, "", "#live");
+  if (path) await call("DELETE", path).catch(() => {}); // One that is not ended here ends by itself.
 }
 
 /** A slider moves many times a second. Only its latest value is sent. */
@@ -130,14 +139,23 @@ export function join(id) {
   inTurn(async () => {
     if (session?.id === id) return;
     const view = await call("GET", `/v1/sessions/${encodeURIComponent(id)}`);
-    await stop();
-    for (const name of ["scheme", "channel", "snr_db", "willie_snr_db", "capacity_ratio"]) {
-      fields[name].value = view.settings[name];
-    }
-    fields.covert.checked = view.settings.covert;
-    showForm();
-    watch(view, { own: false });
+    leave();
+    showSettings(view.settings);
+    watch(view, { own: false, settings: view.settings });
   });
+}
+
+function showSettings(settings, names = ["scheme", "channel", "snr_db", "willie_snr_db", "capacity_ratio", "covert"]) {
+  for (const name of names) fields[name][name === "covert" ? "checked" : "value"] = settings[name];
+  showForm();
+}
+
+/** Another scheme, codec or source needs a new session, which a tab that only watches may not force. */
+function restart() {
+  if (!session) return;
+  if (session.own) return start();
+  showSettings(session.settings, ["scheme", "channel"]);
+  throw new Error("This session was started elsewhere, and runs on. Stop ends it for everyone.");
 }
 
 export function setUp(options) {
@@ -150,15 +168,20 @@ export function setUp(options) {
   showForm();
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    inTurn(() => (session ? stop() : start()));
+    const stopping = Boolean(session); // As the button read when it was pressed.
+    inTurn(() => (stopping ? stop() : session || start()));
   });
+  // Neither Enter in a field nor the second click of a double one presses Stop.
+  form.addEventListener("keydown", (event) => {
+    if (session && event.key === "Enter" && event.target.matches("input:not([type=file])")) event.preventDefault();
+  });
+  $("toggle").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
   form.addEventListener("input", ({ target }) => {
     showForm();
     if (CONTROLS.includes(target.name)) return steer(target.name);
-    if (target.name === "scheme") inTurn(offerDetectors);
-    inTurn(() => session && start());
+    if (target.name === "scheme" && session?.own !== false) inTurn(offerDetectors);
+    inTurn(restart);
   });
-  addEventListener("pagehide", () => session?.own && stop());
   addEventListener("resize", dashboard.draw);
 }
 

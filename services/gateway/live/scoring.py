@@ -12,6 +12,7 @@ from PIL import Image
 from covertlink.services.gateway.live.ledger import Entry
 from covertlink.services.live_views import ChunkEvent
 from covertlink.shared.detectors.cards import DetectorCard
+from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.media import maps
 from covertlink.shared.media.chunking import Frames, padded
@@ -29,10 +30,12 @@ class Scorer:
         self.geometry, self.card, self.models = geometry, card, models
         self.chunks = self.dropped = 0
         self._record = deque[tuple[float, bool]](maxlen=REMEMBERED_CHUNKS)
-        self._willie_snr_db = 0.0
+        self._recorded: tuple[Settings, bool] | None = None
 
-    def detection(self) -> Detection:
-        scores, hidden = np.array([*self._record]).reshape(-1, 2).T
+    def detection(self, settings: Settings, covert: bool) -> Detection:
+        """Of the chunks that were sent since these settings came into force."""
+        record = [*self._record] if self._recorded == (settings, covert) else []
+        scores, hidden = np.array(record).reshape(-1, 2).T
         return detection(scores, hidden, np.zeros(len(scores)))
 
     def event(self, entry: Entry, with_pictures: bool) -> ChunkEvent:
@@ -72,11 +75,12 @@ class Scorer:
 
     def _judge(self, entry: Entry, event: ChunkEvent) -> None:
         event.willie_score, event.willie_plain_score, *_ = *entry.scores, None
-        models = self.models(event.codec)
-        event.objection = self.card.objection(event.willie_snr_db, models, entry.settings.channel)
-        if event.willie_snr_db != self._willie_snr_db:
+        settings, models = entry.settings, self.models(event.codec)
+        conditions = settings.header("", 0, self.geometry), event.willie_snr_db, models
+        event.objection = self.card.objection(*conditions, settings.channel)
+        if self._recorded != (settings, entry.covert):
             self._record.clear()
-            self._willie_snr_db = event.willie_snr_db
+            self._recorded = settings, entry.covert
         if not event.objection:
             self._record.append((entry.scores[0], event.hidden))
 

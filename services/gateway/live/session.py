@@ -61,6 +61,7 @@ class Session:
         sample = samples.COVER if scheme.hides_files else samples.ROOM
         videos = {"cover": open_video(sample), "secret": open_video(samples.SECRET)} | uploads
         self.geometry = _geometry(choices, layout_of(settings.codec or ""), videos["cover"])
+        self._check_room(choices)
         self.pushed: dict[str, feeds.Pushed] = {
             r: feeds.Pushed(self.geometry) for r in choices.push
         }
@@ -95,6 +96,7 @@ class Session:
     def adjust(self, controls: Controls) -> None:
         with self._lock:
             choices = self.chosen[0].model_copy(update=controls.model_dump(exclude_unset=True))
+            self._check_room(choices)
             self.chosen = choices, choices.settled()
 
     def view(self) -> SessionView:
@@ -108,7 +110,7 @@ class Session:
             frames_per_chunk=geometry.layout.frames,
             chunks=self._scorer.chunks,
             dropped_chunks=self._scorer.dropped,
-            detection=self._scorer.detection(),
+            detection=self._scorer.detection(settings, bool(choices.covert)),
         )
 
     def end(self, reason: str | None = None, failed: bool = False) -> None:
@@ -121,6 +123,10 @@ class Session:
         self._link.ledger.close()
         self.audience.dismiss()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _check_room(self, choices: SessionChoices) -> None:
+        if choices.covert:
+            SCHEMES[choices.scheme].check_room(self.geometry.width, self.geometry.height)
 
     def _run(self, work: Callable[[], None]) -> None:
         tracing.current_id.set(self.id)

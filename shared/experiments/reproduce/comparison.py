@@ -73,6 +73,10 @@ class Comparison:
             *(x.get("differs") for x in (experiment, row)),
         ]
         differs += [measured.get("differs") for measured in found[:1]]
+        shares = [measured.get("secret_sent_share", 1) for measured in found]
+        paths = (path.format(role=row.get("role", "")) for path in experiment["columns"].values())
+        if min(shares, default=1) < 1 and any(path.startswith("secret_") for path in paths):
+            differs.append("A secret that does not fit is cut short, and scored on what was sent.")
         ran = any(value is not None for value in ours.values())
         theirs = (None if math.isnan(value) else value for value in row.get("paper", []))
         return {

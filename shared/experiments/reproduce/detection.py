@@ -14,7 +14,8 @@ from covertlink.shared.link.signal import Sent
 from covertlink.shared.media.datasets import find_clips, sources_of
 from covertlink.shared.metrics.detection import detection
 from covertlink.shared.schemes.keys import Key
-from covertlink.shared.training.traffic import CHUNKS, Footage, Traffic, TrafficPlan
+from covertlink.shared.training.footage import CHUNKS, Footage
+from covertlink.shared.training.traffic import Traffic, TrafficPlan
 from covertlink.shared.weights.store import Weights
 
 Signals = list[tuple[Sent, Label]]

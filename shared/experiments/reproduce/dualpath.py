@@ -123,7 +123,8 @@ def ablation(
     out, warm_up = runs / preset, Path("work/dualpath-warm-up.pt")
     (out / "work").mkdir(parents=True, exist_ok=True)
     if preset != "reduced":  # They all have the same warm-up.
-        shutil.copy(runs / "reduced" / warm_up, out / warm_up)
+        for file in (warm_up, warm_up.with_suffix(".json")):
+            shutil.copy(runs / "reduced" / file, out / file)
     run = TrainingRun([folder / "train"], None, out, preset, device, lambda *progress: None)
     train_dualpath(run, PRESETS[preset], NYUV2_CLASSES)
     weights = Weights(out, device)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from covertlink.shared.detectors.cards import DEFAULT_DETECTOR
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.records import Row, read_rows, select, write_rows
 from covertlink.shared.experiments.report import Section, write_report
@@ -19,9 +20,10 @@ from covertlink.shared.files import write_whole
 from covertlink.shared.link.geometry import BLOCK, CHUNK_FRAMES, SYMBOLS_PER_BLOCK
 from covertlink.shared.media import samples
 from covertlink.shared.media.folders import claim
+from covertlink.shared.provenance import check_unchanged, folder_fingerprint, own_code
 from covertlink.shared.schemes.keys import Key
 from covertlink.shared.schemes.registry import SCHEMES
-from covertlink.shared.training.traffic import split_footage
+from covertlink.shared.training.footage import split_footage
 
 FOLDERS = {
     **{"ucf101": "ucf101/test", "davis": "davis", "mot": "mot", "attacks": "ucf101/test"},
@@ -57,14 +59,21 @@ class Reproduction:
         used = [("semcovert", self.codec), ("dualpath", "resnet34")]
         used += [("keyed", codec) for codec in plans.CODECS]
         models = [SCHEMES[s].sender(weights, Key.throwaway(0)).models(c) for s, c in used]
-        about = json.dumps([str(data and data.resolve()), self.fvd, models]).encode()
+        shelf = self.simulation.shelf
+        facts: dict[str, object] = {
+            "options": [bool(data), self.fvd, self.codec],
+            "weights": models,
+            "detectors": [shelf.fingerprint(scheme, DEFAULT_DETECTOR) for scheme, _ in used],
+            "code": own_code(),
+        }
+        for name in sorted({FOLDERS[p].partition("/")[0] for p in FOLDERS if data} - {""}):
+            folder = Path(data or "", name)
+            facts |= {f"{name} data": folder_fingerprint(folder)} if folder.is_dir() else {}
         claim(self.out, "reproduction")
-        (self.out / "work").mkdir(exist_ok=True)
-        if (
-            settings := self.out / "work" / "settings.json"
-        ).exists() and settings.read_bytes() != about:
-            raise InputError(f"{self.out} is from other data, weights or options: use a new --out.")
-        write_whole(settings, about)
+        (record := self.out / "work" / "inputs.json").parent.mkdir(exist_ok=True)
+        if any(self._path(part).exists() for part in FOLDERS) and not record.exists():
+            raise InputError(f"{self.out} is from an earlier release: use a new --out.")
+        check_unchanged(record, facts)
         return [part for part in only or possible if not self._path(part).exists()]
 
     def run(self, part: str, progress: Progress) -> None:

@@ -93,7 +93,7 @@ class Baseline:
             if len(received) < start + link.capacity:
                 break
         frames = (frame[None] for _, frame in av1.decompress(bytes(received[: len(data)])))
-        for frame, truth in zip_longest(frames, cover.frames()):
+        for frame, truth in zip_longest(frames, cover.each_frame()):
             self.outputs.compare("bob_cover", frame, truth[None])
 
     def pixel(self) -> None:

@@ -8,7 +8,7 @@ from statistics import median_low
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from covertlink.shared.detectors.cards import DEFAULT_DETECTOR, Name, SnrDb, WillieSnrDb
+from covertlink.shared.detectors.cards import DEFAULT_DETECTOR, Name, Null, SnrDb, WillieSnrDb
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.link.channel import CHANNELS
@@ -46,12 +46,23 @@ class Case(BaseModel, frozen=True):
             detector=detector,
         )
 
+    def innocent(self, null: Null) -> "Case":
+        """The traffic that a detector with this null must tell it from."""
+        public = self.model_copy(update={"capacity_ratio": 0, "attack": None})
+        if null == "own":
+            return public
+        plain = public.model_copy(update={"dither": False, "design_snr_db": None})
+        if plain.settings().codec == (codec := self.settings().codec):
+            return plain
+        return plain.model_copy(update={"codec": codec})
+
     @property
     def title(self) -> str:
         """Of the curve that it lies on."""
         words = [self.scheme, self.codec, self.channel != "awgn" and self.channel]
         words += [not self.dither and "no dither", self.attack and f"under {self.attack}"]
         words += [self.design_snr_db is not None and f"designed for {self.design_snr_db:g} dB"]
+        words += [self.willie_snr_db is not None and f"Willie at {self.willie_snr_db:g} dB"]
         words += [f"M/N = {self.capacity_ratio:g}" if self.capacity_ratio else "public"]
         return ", ".join(word for word in words if word)
 
@@ -80,7 +91,8 @@ class Grid(BaseModel):
     channels: list[str] = ["awgn"]
     snrs_db: list[SnrDb] = [5, 15, 25]
     capacity_ratios: list[float] = [1]
-    willie_snr_db: WillieSnrDb | None = None
+    willie_snrs_db: list[WillieSnrDb] = []
+    """By default, Bob's."""
     design_snr_db: SnrDb | None = None
     dither: bool = True
     baselines: list[str] = []
@@ -89,16 +101,18 @@ class Grid(BaseModel):
     def cases(self) -> list[Case]:
         self._check()
         cases = []
+        willies: list[float | None] = [*sorted(self.willie_snrs_db)] or [None]
         for name, channel, snr_db in product(self.schemes, self.channels, sorted(self.snrs_db)):
             scheme = SCHEMES[name]
             dither = self.dither or not scheme.dithers
-            for codec in [c for c in self.codecs if c in scheme.codecs] or [""]:
+            codecs = [c for c in self.codecs if c in scheme.codecs] or [""]
+            for codec, willie_snr_db in product(codecs, willies):
                 public = Case(
                     scheme=name,
                     snr_db=snr_db,
                     codec=codec or None,
                     channel=channel,
-                    willie_snr_db=self.willie_snr_db,
+                    willie_snr_db=willie_snr_db,
                     design_snr_db=self.design_snr_db if scheme.dithers and dither else None,
                     dither=dither,
                 )
@@ -133,6 +147,18 @@ class Grid(BaseModel):
                 raise InputError(
                     f"There is no {kind} '{name}' here: choose from {', '.join(known)}."
                 )
+        dithers = any(SCHEMES[name].dithers for name in self.schemes)
+        if not (dithers or self.dither):
+            raise InputError("No scheme here dithers: leave out --no-dither.")
+        designed = (dithers and self.dither) or "digital-fixed" in self.baselines
+        if self.design_snr_db is not None and not designed:
+            raise InputError("--design-snr is for a dithered link or digital-fixed: leave it out.")
+        hides = self.dither or not all(SCHEMES[name].dithers for name in self.schemes)
+        ratios = any(self.capacity_ratios)
+        if self.attacks and not (hides and ratios):
+            raise InputError("Nothing is hidden in this sweep: leave out --attack.")
+        if ratios and not hides and "capacity_ratios" in self.model_fields_set:
+            raise InputError("Nothing can be hidden without dither: leave out --capacity-ratio.")
         if not all(0 <= ratio <= 1 for ratio in self.capacity_ratios):
             raise InputError("A capacity ratio must be from 0 to 1.")
 

@@ -16,10 +16,15 @@ from covertlink.shared.media.folders import claim, portable
 from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.training import ranks
 
+TRIMMING = (
+    "A secret that does not fit is cut short, and scored on the share that was sent. That flatters "
+    "it, so the plots cross such points out."
+)
+TRAINED_COSINE = "semcovert's presets, but for paper, train the cosine towards 0.88."
 QUALITY = {
     **{"cover_psnr_db": "Cover PSNR", "cover_ssim": "SSIM", "cover_ms_ssim": "MS-SSIM"},
     **{"secret_psnr_db": "Secret PSNR", "secret_ssim": "SSIM", "secret_ms_ssim": "MS-SSIM"},
-    "secret_loss_rate": "Secret lost",
+    **{"secret_sent_share": "Secret sent", "secret_loss_rate": "Secret lost"},
 }
 STEALTH = {
     **{"latent_mse": "Latent MSE", "latent_cosine": "Cosine", "latent_wasserstein": "Wasserstein"},
@@ -88,13 +93,15 @@ def _findings(rows: Sequence[Row]) -> list[Section]:
     curves = {name: drawn.pop(name) for name in figures.QUALITIES if name in drawn}
     schemes = [name for name in dict.fromkeys(row["scheme"] for row in rows) if name in SCHEMES]
     assumed = [f"{name}: {SCHEMES[name].assumes}" for name in schemes if SCHEMES[name].assumes]
-    notes = ["Means over clips, with 95% intervals from resampling whole source videos."]
+    notes = ["Means over clips, with 95% intervals over whole source videos.", TRIMMING]
     for row in rows:
         case = f"{row['title']}, at {row['snr_db']:g} dB"
         notes += [f"{case}: {row['refused']} refused. {row['refusal']}"] * bool(row["refused"])
         notes += [f"{case}: {row['trimmed']} secrets were cut short to fit."] * bool(row["trimmed"])
     invalid = {
-        f"{r['scheme']}, {k}: invalid. {v}" for r in rows for k, v in r["objections"].items()
+        f"{r['title']}, {k}: invalid for some or all clips. {v}"
+        for r in rows
+        for k, v in r["objections"].items()
     }
     judged = [
         {**row, **found, "title": f"{row['title']}: {name}"}
@@ -102,10 +109,11 @@ def _findings(rows: Sequence[Row]) -> list[Section]:
         for name, found in row["detection"].items()
     ]
     fvd = {key: key.replace("_", " ") for row in rows for key in row if "_fvd_" in key}
+    trained = [TRAINED_COSINE] * ("semcovert" in schemes)
     return [
         Section("Quality", notes, curves, _table(rows, QUALITY | fvd)),
         Section("Detection", assumed + sorted(invalid), drawn, _table(judged, DETECTION, "chunks")),
-        Section("Latents, leakage and false extraction", table=_table(rows, STEALTH)),
+        Section("Latents, leakage and false extraction", trained, table=_table(rows, STEALTH)),
     ]
 
 

@@ -27,6 +27,10 @@ def quality(rows: Sequence[Row], name: str = "psnr_db") -> Figure:
             own = [row for row in rows if row["title"] == title and key in row]
             points = [(row["snr_db"], row[key], row["intervals"][key]) for row in own]
             _curve(axes, points, title, style)
+            cut = [r for r in own if role == "secret" and r.get("secret_sent_share", 1) < 1]
+            if cut:
+                at = [r["snr_db"] for r in cut], [r[key] for r in cut]
+                axes.plot(*at, "kx", markersize=7, label="Some secrets were cut short to fit")
         axes.set(xlabel="Bob's SNR (dB)", ylabel=QUALITIES[name], title=role.capitalize())
     return _finished(figure)
 
@@ -43,7 +47,7 @@ def detection(rows: Sequence[Row]) -> Figure:
                 title,
                 style,
             )
-        label, top = ("AUC", 1.02) if key == "auc" else ("$P_E$", 0.52)
+        label, top = ("AUC", 1.02) if key == "auc" else ("$P_E$", 0.62)
         axes.set(xlabel="Bob's SNR (dB)", ylabel=f"{label}; 0.5 is blind", ylim=(-0.02, top))
     return _finished(figure)
 

@@ -15,6 +15,7 @@ from PIL import Image, ImageOps
 
 from covertlink.shared.experiments.link import Dispatch, Order, Recovery, Tap
 from covertlink.shared.experiments.simulation import LocalLink
+from covertlink.shared.link.budget import check_budget
 from covertlink.shared.link.signal import Received, Sent
 from covertlink.shared.media.chunking import Frames, padded
 from covertlink.shared.media.outputs import Outputs
@@ -66,7 +67,14 @@ class Probe(Outputs):
         self.quality = self.full  # type: ignore[assignment]
         self._pictures: dict[str, Frames] = {}
 
-    def add_frames(self, name: str, frames: Frames, fps: Fraction, values: Any = None) -> None:
+    def add_frames(
+        self,
+        name: str,
+        frames: Frames,
+        fps: Fraction,
+        values: Any = None,
+        shown_ms: int | None = None,
+    ) -> None:
         self._pictures.setdefault(name, frames[0])
 
     def compare(self, name: str, frames: Frames | None, truth: Frames) -> None:
@@ -109,6 +117,7 @@ class ProbedLink(LocalLink):
     def send(self, order: Order) -> Sent:
         encoded = self.sender.encode(order.header, order.cover)
         sent = self.sender.hide(order.header, encoded, order.cargo)
+        check_budget(order.header, sent.signal, bool(order.cargo))
         if order.cargo:
             own = self.sender.hide(replace(order.header, design_snr_db=None), encoded, [])
             self._note("latent", latents.distances(sent.signal, own.signal))

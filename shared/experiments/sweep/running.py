@@ -13,18 +13,19 @@ from pathlib import Path
 
 import torch
 
+from covertlink.shared.codecs.registry import CODECS
 from covertlink.shared.detectors.cards import DEFAULT_DETECTOR, DetectorCard, card_among
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.experiments.sweep.cases import BASELINES, Case, Method, Pair
 from covertlink.shared.experiments.sweep.trial import Trial, run_trial
 from covertlink.shared.files import write_whole
+from covertlink.shared.link.channel import CHANNELS
 from covertlink.shared.metrics import fvd
+from covertlink.shared.provenance import own_code, plugin_code
 from covertlink.shared.schemes.keys import Key
 from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.training import ranks
-
-TRIAL_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,27 @@ class Sweep:
     method: Method
     simulation: Simulation
     work: Path
-    """A trial is kept here under a hash of all that it depends on, but for code."""
+    """A trial is kept here under a hash of all that it depends on."""
 
     def run(self, progress: Callable[[float], None]) -> dict[Case, list[Trial]]:
-        """Under torchrun, the processes must share `work`."""
+        """It adds the plain link that a detector with null=plain is judged against.
+
+        Under torchrun, the processes must share `work`.
+        """
         cards, device = self._cards(), self.simulation.weights.device
         embedders = {n: fvd.embedder(n, device) for n in fvd.NETWORKS} if self.method.fvd else {}
-        about_cases = [self._about(case, cards[case.scheme]) for case in self.cases]
+        innocent = [
+            case.innocent(card.null)
+            for case in self.cases
+            for card in cards[case.scheme]
+            if card.null == "plain" and case.capacity_ratio
+        ]
+        cases = [*dict.fromkeys([*self.cases, *innocent])]
+        about_cases = [self._about(case, cards[case.scheme]) for case in cases]
         paths = {}
         for index, pair in enumerate(self.pairs):
             about_pair = pair.record(), index == 0
-            for case, about in zip(self.cases, about_cases, strict=True):
+            for case, about in zip(cases, about_cases, strict=True):
                 name = hashlib.sha256(json.dumps([about, about_pair]).encode()).hexdigest()[:32]
                 paths[case, index] = self.work / f"{name}.json"
         self.work.mkdir(parents=True, exist_ok=True)
@@ -71,7 +82,7 @@ class Sweep:
                 Trial.model_validate_json(paths[case, index].read_bytes())
                 for index in range(len(self.pairs))
             ]
-            for case in self.cases
+            for case in cases
         }
 
     def _cards(self) -> dict[str, list[DetectorCard]]:
@@ -98,4 +109,8 @@ class Sweep:
         models = SCHEMES[scheme].sender(weights, Key.throwaway(0)).models(codec)
         detectors = [(card.name, shelf.fingerprint(case.scheme, card.name)) for card in cards]
         method = self.method.model_dump(exclude={"detectors", "max_clips"})
-        return [TRIAL_FORMAT, case.model_dump(), method, models, detectors]
+        code = [own_code(), SCHEMES.code(scheme), CHANNELS.code(case.channel)]
+        if code[1]:  # A plug-in's scheme may use any codec and any weights.
+            code += [*map(CODECS.code, sorted(CODECS)), weights.whole_fingerprint()]
+            code.append(plugin_code(SCHEMES[scheme].module))
+        return [code, weights.device.type, case.model_dump(), method, models, detectors]

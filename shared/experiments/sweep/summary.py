@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from covertlink.shared.detectors.cards import Null
 from covertlink.shared.experiments.records import Row
 from covertlink.shared.experiments.sweep.cases import BASELINES, Case
 from covertlink.shared.experiments.sweep.trial import Trial
-from covertlink.shared.metrics.detection import RESAMPLES, detection
+from covertlink.shared.metrics.detection import detection
 from covertlink.shared.metrics.fvd import frechet_distance
+from covertlink.shared.metrics.intervals import mean_interval
 
 
 def summarize(trials: Mapping[Case, Sequence[Trial]], sources: Sequence[int]) -> list[Row]:
@@ -25,28 +27,16 @@ def summarize(trials: Mapping[Case, Sequence[Trial]], sources: Sequence[int]) ->
             known = [
                 (t.figures[name], s) for t, s in zip(own, sources, strict=True) if name in t.figures
             ]
-            row[name], row["intervals"][name] = _mean(*np.array(known).T)
+            values, groups = np.array(known).T
+            row[name], row["intervals"][name] = float(values.mean()), mean_interval(values, groups)
         row |= _video_distances(done)
-        public = trials.get(case.model_copy(update={"capacity_ratio": 0, "attack": None}), [])
-        traffic = [own, public] if case.capacity_ratio else [own]
         row["objections"] = {k: v for trial in done for k, v in trial.objections.items()}
-        row["detection"] = {
-            name: _detection(name, traffic, sources)
-            for name in (done[0].scores if done else [])
-            if public and name not in row["objections"]
-        }
+        row["detection"] = {}
+        for name, null in (done[0].nulls if done else {}).items():
+            if chunks := _judged(name, case, null, trials, sources):
+                row["detection"][name] = detection(*zip(*chunks, strict=True)).model_dump()
         rows.append(row)
     return rows
-
-
-def _mean(values: np.ndarray, sources: np.ndarray) -> tuple[float, list[float] | None]:
-    """With its 95% interval, from resampling whole source videos."""
-    names, group = np.unique(sources, return_inverse=True)
-    if len(names) < 2:
-        return float(values.mean()), None
-    odds = np.full(len(names), 1 / len(names))
-    draws = np.random.default_rng(0).multinomial(len(names), odds, RESAMPLES)[:, group]
-    return float(values.mean()), np.quantile(draws @ values / draws.sum(1), [0.025, 0.975]).tolist()
 
 
 def _video_distances(trials: Sequence[Trial]) -> dict[str, float]:
@@ -60,12 +50,27 @@ def _video_distances(trials: Sequence[Trial]) -> dict[str, float]:
     return {name: frechet_distance(*zip(*w, strict=True)) for name, w in pooled.items() if w[1:]}
 
 
-def _detection(name: str, traffic: Sequence[Sequence[Trial]], sources: Sequence[int]) -> Row:
-    """A hiding case is judged together with the public case beside it."""
-    chunks = [
+def _judged(
+    name: str,
+    case: Case,
+    null: Null,
+    trials: Mapping[Case, Sequence[Trial]],
+    sources: Sequence[int],
+) -> list[tuple[float, bool, int]]:
+    """Each chunk's score, truth and source: the case's, and those of its innocent traffic.
+
+    A clip counts only if it was sent both ways, and the detector was valid for both.
+    """
+    innocent = case.innocent(null)
+    if innocent not in trials or not (case.capacity_ratio or case == innocent):
+        return []
+    both = {each: trials[each] for each in (case, innocent)}
+    return [
         (score, hidden, source)
-        for trials in traffic
-        for trial, source in zip(trials, sources, strict=False)
-        for score, hidden in zip(trial.scores.get(name, []), trial.hidden, strict=True)
+        for source, *sent in zip(sources, *both.values(), strict=True)
+        if not any(trial.refusal or name in trial.objections for trial in sent)
+        for each, trial in zip(both, sent, strict=True)
+        for score, hidden in zip(trial.scores[name], trial.hidden, strict=True)
+        # Against a plain link, a dithered chunk that hides nothing is of neither kind.
+        if hidden or null == "own" or each == innocent
     ]
-    return detection(*zip(*chunks, strict=True)).model_dump()

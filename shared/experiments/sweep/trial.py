@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from pydantic import BaseModel
 
-from covertlink.shared.detectors.cards import DetectorCard
+from covertlink.shared.detectors.cards import DetectorCard, Null
 from covertlink.shared.detectors.trained import Watch
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.link import Order
@@ -31,6 +31,7 @@ class Trial(BaseModel):
     figures: dict[str, float] = {}
     hidden: list[bool] = []
     scores: dict[str, list[float]] = {}
+    nulls: dict[str, Null] = {}
     objections: dict[str, str] = {}
     features: dict[str, dict[str, list[list[list[float]]]]] = {}
     pictures: dict[str, str] = {}
@@ -93,12 +94,18 @@ def _transmit(
     result = transmission.run("simulation", link, probe, lambda fraction: None)
     trial.trimmed, trial.figures = result.bob.trimmed, link.figures()
     trial.hidden = np.isin(np.arange(result.metrics.chunks), result.hidden_chunks).tolist()
+    if hides:
+        trial.figures["secret_sent_share"] = transmission.courier.sent_share
+    header = settings.header("simulation", 0, transmission.geometry)
+    for name in sorted(set(method.detectors) - {card.name for card in cards}):
+        trial.objections[name] = "This scheme has no such detector: train one."
     for card in cards:
+        trial.nulls[card.name] = card.null
         if card.name == result.willie.detector:
             trial.scores[card.name] = result.willie.scores
         else:
             watch = Watch(simulation.shelf.get(case.scheme, card.name))
             trial.scores[card.name] = [watch.see(chunk)[0] for chunk in link.held]
-        conditions = settings.willie_snr_db, link.models(settings.codec), case.channel
+        conditions = header, settings.willie_snr_db, link.models(settings.codec), case.channel
         if objection := card.objection(*conditions):
             trial.objections[card.name] = objection

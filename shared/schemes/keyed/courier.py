@@ -42,6 +42,8 @@ class Courier(courier.Courier):
             self.trimmed = bool(self.budget and (self.secret or self.payload))
             if not (consignment.trim and self.trimmed):
                 raise consignment.too_short(self._chunks_for(needed), trimming_helps=self.trimmed)
+            if self.secret and consignment.secret:
+                self.sent_share = self.secret.duration_s / consignment.secret.duration_s
 
     @classmethod
     def chunk_bytes(cls, consignment: courier.Consignment) -> int:
@@ -117,10 +119,11 @@ class Courier(courier.Courier):
     def _save_file(self, outputs: Outputs) -> None:
         """A file with gaps is never passed off as the payload: its pieces go in an archive."""
         assembly = self.assembly
-        if not assembly.missing:
-            if file := outputs.open("bob_payload", "bin"):
-                file.writelines(assembly.read(0, assembly.total))
-        elif file := outputs.open("bob_payload_parts", "zip"):
+        if not assembly.missing and (file := outputs.open("bob_payload", "bin")):
+            file.writelines(assembly.read(0, assembly.total))
+        if self.trimmed and self.payload:  # What was cut off is missing too.
+            assembly.total = self.payload.stat().st_size
+        if assembly.missing and (file := outputs.open("bob_payload_parts", "zip")):
             with zipfile.ZipFile(file, "w") as archive:
                 for start, end in assembly.ranges:
                     with archive.open(f"{start}-{end}.bin", "w", force_zip64=True) as member:
@@ -128,9 +131,11 @@ class Courier(courier.Courier):
 
     def _play_video(self, outputs: Outputs) -> None:
         """Frames after the first loss depend on it, so Bob keeps only those before it."""
-        truth = self.secret.frames() if self.secret else iter(())
-        for fps, frame in av1.decompress(b"".join(self.assembly.read(0, self.assembly.prefix))):
-            outputs.add_frames("bob_secret", frame[None], fps)
+        truth = self.secret.each_frame() if self.secret else iter(())
+        data = b"".join(self.assembly.read(0, self.assembly.prefix))
+        durations_ms = iter(av1.durations_in(data))
+        for fps, frame in av1.decompress(data):
+            outputs.add_frames("bob_secret", frame[None], fps, shown_ms=next(durations_ms, None))
             outputs.compare("bob_secret", frame[None], next(truth)[None])
         for lost in truth:
             outputs.compare("bob_secret", None, lost[None])

@@ -10,6 +10,7 @@ from covertlink.shared.errors import InputError
 from covertlink.shared.link.dither import Dither
 from covertlink.shared.link.signal import Header, Sent, Symbols
 from covertlink.shared.media.reading import Frames
+from covertlink.shared.provenance import fingerprint
 from covertlink.shared.schemes import roles
 from covertlink.shared.schemes.keyed.cipher import SALT_BYTES, ChunkCipher
 from covertlink.shared.schemes.keyed.modem import modulate
@@ -27,7 +28,8 @@ class Sender(roles.Sender):
         self.codec = cache(lambda name: CODECS[name](weights))
 
     def models(self, codec: str) -> str:
-        return self.codec(codec).models
+        models, code = self.codec(codec).models, CODECS.code(codec)
+        return fingerprint(models, code) if code else models
 
     def encode(self, header: Header, cover: Frames) -> tuple[Symbols, float]:
         return self.codec(header.codec).encode(cover)

@@ -34,8 +34,13 @@ class Extraction(NamedTuple):
     latent: Tensor
     noise_variance: Tensor
     """How far the decoder should trust each symbol of `latent`."""
-    presence: Tensor
-    """(N,): the logit that the chunk hides anything."""
+    logits: Tensor
+    """(N, h, w): each block's, that the chunk hides anything."""
+
+    @property
+    def presence(self) -> Tensor:
+        """(N,): the chunk's logit."""
+        return self.logits.mean((1, 2))
 
 
 class TemporalAttention(nn.Module):
@@ -124,7 +129,7 @@ class SecretSemanticExtractor(nn.Module):
         return Extraction(
             linear + 0.2 * outputs[..., 1:],
             noise_variance / SECRET_GAIN**2 + self.log_residual.exp(),
-            4 * outputs[..., 0].mean((1, 2)),
+            4 * outputs[..., 0],
         )
 
     def gated(self, extraction: Extraction) -> Tensor:

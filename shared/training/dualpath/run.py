@@ -21,16 +21,19 @@ def train_dualpath(
     run: TrainingRun, recipe: DualPathRecipe, classes: Sequence[str]
 ) -> dict[str, float]:
     """Scores the weights as they are stored: on `run.val`, or else on the held-out tenth."""
-    run.checkpoint(Encoder.WEIGHTS, "dualpath-warm-up")
     scenes = load_scenes(run.data[0], "train", classes)
+    if classes and tuple(classes) != scenes.classes:
+        raise InputError("Cityscapes names its own classes: leave out --classes.")
     if len(scenes) < 2:
         raise InputError(f"{run.data[0]} needs at least two scenes: one is held out.")
+    checkpoint, inputs = run.out / "work" / "dualpath-warm-up.pt", {"data": scenes.fingerprint()}
+    data = run.begin(Encoder.WEIGHTS, checkpoint, [scenes.description], inputs)
     trainer = Trainer(recipe, scenes, run.out / "work", run.device, run.progress)
     judged = load_scenes(run.val, "val", scenes.classes) if run.val else trainer.held_out
     system = trainer.train()
     if not ranks.LEADS:
         return {}
-    card = Card(config={}, data=[scenes.description], command=run.command)
+    card = Card(config={}, data=data, command=run.command)
     _store(run, system, card)
 
     stored = Weights(run.out, run.device)

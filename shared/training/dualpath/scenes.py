@@ -1,5 +1,6 @@
 """Images with their classes and depth: Cityscapes, or a folder of image/, label/ and depth/."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from covertlink.shared.media.folders import IMAGE_SUFFIXES, described, find_medi
 from covertlink.shared.media.maps import resized
 from covertlink.shared.media.reading import Frames, open_video
 from covertlink.shared.metrics.scenes import VOID
+from covertlink.shared.provenance import fingerprint
 
 NYUV2_CLASSES = (
     *("bed", "books", "ceiling", "chair", "floor", "furniture", "objects", "picture", "sofa"),
@@ -50,6 +52,12 @@ class Scenes:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def fingerprint(self) -> str:
+        arrays = (tensor.contiguous().numpy() for tensor in (self.images, self.labels, self.depths))
+        return fingerprint(
+            [hashlib.sha256(array.data).hexdigest() for array in arrays], self.classes
+        )
 
     def subset(self, which: Tensor | slice) -> "Scenes":
         arrays = self.images[which], self.labels[which], self.depths[which]
