@@ -34,7 +34,7 @@ class Config(BaseSettings):
     data_dir: Path = Field(default_factory=default_data_dir)
     key_file: Path | None = None
     weights_dir: Path | None = None
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     threads: PositiveInt | None = None
     allowed_hosts: str = "127.0.0.1,localhost"
     max_upload_bytes: PositiveInt = 64 << 30
@@ -80,10 +80,7 @@ class Config(BaseSettings):
         """Chooses the device, and shares the cores between the processes that compute at once."""
         import torch
 
+        from covertlink.shared.weights.devices import choose_device
+
         torch.set_num_threads(self.threads or max(1, torch.get_num_threads() // busy_processes))
-        if self.device == "cuda" and not torch.cuda.is_available():
-            raise InputError("COVERTLINK_DEVICE is cuda, but torch finds no CUDA device.")
-        if self.device == "cpu" or not torch.cuda.is_available():
-            return torch.device("cpu")
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))  # torchrun sets it.
-        return torch.device("cuda")
+        return choose_device(self.device)

@@ -20,6 +20,12 @@ for name in [name for name in os.environ if name.startswith("COVERTLINK_")]:
     del os.environ[name]
 
 
+def pytest_configure(config):
+    """xdist's workers inherit this. With more threads than cores, they would wait on each other."""
+    if config.getoption("numprocesses", None):
+        os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("data")) as running:

@@ -82,13 +82,13 @@ def until(condition, seconds=120):
 
 
 @contextmanager
-def own_gateway(stack, folder, **settings):
+def own_gateway(stack, folder, launcher=(), **settings):
     """Another gateway on the shared stack's four services. Gives its URL and its process."""
     port = free_ports()["gateway"]
     settings |= {f"{role}_address": f"127.0.0.1:{at}" for role, at in stack.ports.items()}
     settings |= {"port": port, "data_dir": folder}
     env = os.environ | {f"COVERTLINK_{name.upper()}": str(v) for name, v in settings.items()}
-    with subprocess.Popen([*COVERTLINK, "serve", "gateway"], env=env) as process:
+    with subprocess.Popen([*launcher, *COVERTLINK, "serve", "gateway"], env=env) as process:
         try:
             until(lambda: fault_of("gateway", port) is None)
             yield f"http://127.0.0.1:{port}", process

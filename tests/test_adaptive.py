@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from covertlink.shared.codecs.adaptive import framing, side
 from covertlink.shared.codecs.adaptive.bank import Plan
+from covertlink.shared.codecs.adaptive.model import BASE, AdaptiveModel
 from covertlink.shared.codecs.adaptive.steadying import camera_shifts, no_shifts, rolled
+from covertlink.shared.codecs.grid import to_components, to_frames
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.link.channel import Channel
 from covertlink.shared.schemes.keys import Key
@@ -80,9 +82,12 @@ def test_any_side_information_comes_back_whole(blocks, levels, seed):
 
 @pytest.mark.parametrize("data", [b"\xff", b"\x03\x00", zlib.compress(bytes(99_999), wbits=-15)])
 def test_side_information_that_is_no_plan_counts_as_lost(data, monkeypatch):
+    """What is left is the base layer, so the picture is as good as those components alone."""
     monkeypatch.setattr(side, "_deflated", lambda _: data)
-    frames = footage(5, (320, 240))
-    assert through(frames, 25).shape == frames.shape
+    frames = footage(1, (320, 240)).repeat(5, 0)
+    basis = AdaptiveModel.load(WEIGHTS).basis[:, :BASE]
+    base = to_frames(to_components(torch.from_numpy(frames)[None], basis), basis)[0].numpy()
+    assert psnr_db(through(frames, 25), frames) > psnr_db(base, frames) - 0.5
 
 
 def test_keyed_picks_its_codec_by_the_design_snr():

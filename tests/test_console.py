@@ -25,7 +25,8 @@ def console(page, stack, http):
     expect(page.get_by_role("radio", name="keyed")).to_be_attached()
     yield page
     page.goto("about:blank")
-    until(lambda: http.get("/v1/sessions").json() == [], 45)
+    for session in http.get("/v1/sessions").json():
+        http.delete(f"/v1/sessions/{session['id']}")
 
 
 def test_one_key_starts_a_session_and_the_controls_steer_it(console):
@@ -44,6 +45,31 @@ def test_one_key_starts_a_session_and_the_controls_steer_it(console):
     console.get_by_role("radio", name="semcovert").press("ArrowRight")
     expect(console.locator("#assumes")).to_contain_text("everyone dithers")
     expect(console.locator("#verdict")).to_have_text("Willie does no better than guessing")
+
+
+def test_only_stop_ends_a_session(console, client, http, stack):
+    id = client.start_session(scheme="semcovert", width=160, height=120).id
+    stop = console.get_by_role("button", name="Stop")
+
+    def running():
+        return [session["id"] for session in http.get("/v1/sessions").json()]
+
+    console.goto(f"{stack.url}/#session={id}")
+    expect(stop).to_be_visible()
+    console.get_by_role("radio", name="semcovert").press("ArrowRight")
+    expect(console.locator("#live-error")).to_contain_text("started elsewhere")
+    console.reload()
+    expect(stop).to_be_visible()
+    assert running() == [id]
+    stop.click()
+    until(lambda: running() == [], 10)
+
+    console.get_by_role("button", name="Start").click()
+    expect(stop).to_be_visible()
+    own = running()
+    console.reload()
+    expect(stop).to_be_visible()
+    assert running() == own != []
 
 
 def test_the_camera_becomes_the_cover(console):

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -13,8 +12,9 @@ from covertlink.shared.detectors.registry import DETECTORS
 from covertlink.shared.detectors.trained import DetectorShelf, Watch
 from covertlink.shared.link.channel import Channel
 from covertlink.shared.link.dither import Dither
-from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.link.signal import Received
+from covertlink.shared.media import samples
+from covertlink.shared.media.chunking import padded
 from covertlink.shared.media.datasets import sources_of
 from covertlink.shared.metrics.detection import auc
 from covertlink.shared.schemes.keyed import modulo
@@ -22,8 +22,9 @@ from covertlink.shared.schemes.keyed.cipher import ChunkCipher
 from covertlink.shared.schemes.keyed.layout import Layout
 from covertlink.shared.schemes.keyed.modem import modulate
 from covertlink.shared.schemes.keys import Key
+from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.training.footage import split_footage
-from support import header_for
+from support import footage, header_for
 
 HEADER = header_for("keyed", (128, 96), 25.0)
 
@@ -106,13 +107,30 @@ def test_one_label_for_a_transmission_hides_the_chunk_labels_from_training():
     assert weight("informed", traffic) != weight("informed", scrambled)
 
 
-@pytest.mark.parametrize("size", [(1, 1), (9, 200), (854, 480)])
 @pytest.mark.parametrize("name", KINDS)
-def test_every_detector_scores_any_frame_size(name, size):
-    header = replace(header_for("semcovert"), geometry=Geometry(*size, 5, Fraction(25)))
-    signal = np.random.default_rng(0).normal(size=header.geometry.symbols).astype(np.float32)
-    scores = Watch(DetectorShelf().get("semcovert", name)).see(Received(header, signal, 0.01))
-    assert np.isfinite(scores).all()
+def test_every_detector_reads_any_frame_size_and_judges_only_those_it_knows(name):
+    detector = DetectorShelf().get("semcovert", name)
+    for size, known in (((1, 1), False), ((9, 200), False), ((854, 480), True)):
+        header = header_for("semcovert", size)
+        signals = np.random.default_rng(0).normal(size=(2, header.geometry.symbols))
+        scores = [Watch(detector).see(Received(header, s, 0.01))[0] for s in np.float32(signals)]
+        assert np.isfinite(scores).all() and (scores[0] != scores[1] or not known)
+        assert (detector.card.objection(header, 20, detector.card.models, "awgn") is None) == known
+
+
+@pytest.mark.parametrize("size", [(64, 48), (200, 90), (854, 480)])
+def test_the_default_detector_tells_semcovert_apart_at_each_size(simulation, size):
+    header, sender = header_for("semcovert", size), SCHEMES["semcovert"].sender(simulation.weights)
+    cover, secret = (
+        padded(footage(5, size, source), header.geometry.padded_shape)
+        for source in (samples.COVER, samples.SECRET)
+    )
+    detector = simulation.shelf.get("semcovert", "ensemble")
+    public, covert = (
+        Watch(detector).see(Channel(25, 0).carry(sender.send(header, cover, cargo)))[0]
+        for cargo in ([], [secret])
+    )
+    assert public < 0 < covert
 
 
 def test_splits_never_share_a_source_video(tmp_path):

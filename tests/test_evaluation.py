@@ -125,6 +125,32 @@ def test_baselines_and_attacks(clips, simulation, tmp_path):
         assert by_attack[attack]["cover_psnr_db"] > by_attack[None]["cover_psnr_db"] - 1
 
 
+def test_a_plain_detector_is_judged_against_a_plain_link(clips, simulation, tmp_path):
+    grid, method = Grid(schemes=["keyed"], snrs_db=[15]), Method(detectors=["ensemble-plain"])
+    rows = evaluate(clips, tmp_path, grid, method, simulation)
+    [hiding], [plain] = select(rows, capacity_ratio=1), select(rows, dither=False)
+    both, innocent = (row["detection"]["ensemble-plain"] for row in (hiding, plain))
+    assert both["chunks"] - both["hidden_chunks"] == innocent["chunks"] == 6
+    assert both["false_alarm_rate"] == innocent["false_alarm_rate"]
+    assert both["auc"] > 0.8  # Against dithered traffic it would be 0.5.
+
+
+def test_a_detector_for_a_plain_link_never_replaces_the_default(clips, tmp_path):
+    words = ["train", "detector", "--scheme", "keyed", "--null", "plain", "--data", clips]
+    words += ["--detector", "energy", "--chunks", 200, "--out", tmp_path]
+    assert "choose another name" in covertlink(*words, "--name", "ensemble").stderr
+    assert covertlink(*words).returncode == 0
+    assert [path.stem for path in tmp_path.glob("detectors/keyed/*.json")] == ["energy-plain"]
+
+
+def test_the_report_says_how_much_of_a_trimmed_secret_was_scored(clips, simulation, tmp_path):
+    grid = Grid(schemes=["semcovert"], snrs_db=[25], capacity_ratios=[0.5])
+    [row] = select(evaluate(clips, tmp_path, grid, Method(), simulation), capacity_ratio=0.5)
+    assert row["secret_sent_share"] == 0.5
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "Secret sent" in report and "train the cosine towards" in report
+
+
 def test_fvd_comes_from_the_networks_features_and_only_on_request(
     whole, clips, simulation, tmp_path, monkeypatch
 ):

@@ -15,9 +15,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from covertlink.services.client import Client, GatewayError
 from covertlink.services.config import Config
 from covertlink.services.gateway import peers
-from covertlink.services.stack import free_ports
+from covertlink.services.stack import Stack, free_ports
 from covertlink.shared.errors import InputError
 from support import COVERTLINK, ROOT, own_gateway, until
+
+PART = b'--x\r\nContent-Disposition: form-data; name="cover"; filename="a"\r\n\r\n'
 
 
 def under_way(http, id):
@@ -37,6 +39,13 @@ def test_a_job_outlives_a_killed_service(stack, client, http, long_clip):
     assert client.wait(id).metrics.chunks == 80
 
 
+def test_a_service_that_keeps_dying_stops_the_stack_with_its_last_words(tmp_path):
+    stack = Stack(tmp_path, env={"COVERTLINK_THREADS": "none"})
+    stack._start("channel")
+    with pytest.raises(InputError, match=r"channel service has stopped 8 times.*threads"):
+        until(stack.restart_dead)
+
+
 def test_a_service_that_stays_away_is_named(monkeypatch):
     monkeypatch.setattr(peers, "RESTART_S", 0.5)
     nobody = peers.Peers(Config(bob_address=f"127.0.0.1:{free_ports()['bob']}"))
@@ -54,7 +63,7 @@ def test_cancelling_stops_the_work_everywhere(stack, client, http, long_clip):
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-def test_a_full_disk_fails_cleanly(stack, tmp_path, cover):
+def test_a_limit_on_file_size_counts_as_a_full_disk(stack, tmp_path, cover):
     with own_gateway(stack, tmp_path) as (url, gateway), Client(url) as client:
         room = cover.stat().st_size + 1000
         resource.prlimit(gateway.pid, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
@@ -88,11 +97,11 @@ def test_a_full_queue_and_a_large_upload_are_refused_unread(stack, tmp_path, lon
         assert response.status == 413 and b"20,971,520 bytes" in response.read()
         chunked = httpx.post(
             f"{url}/v1/capacity",
-            content=iter([bytes(1 << 20)] * 21),
-            headers={"content-type": "application/x-www-form-urlencoded"},
+            content=iter([PART, *[bytes(1 << 20)] * 21, b"\r\n--x--\r\n"]),
+            headers={"content-type": "multipart/form-data; boundary=x"},
             trust_env=False,
         )
-        assert chunked.is_client_error
+        assert chunked.status_code == 413 and "20,971,520 bytes" in chunked.text
         id = client.submit(long_clip)
         assert promise(1000).status == 429
         client.delete(id)

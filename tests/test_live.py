@@ -93,6 +93,17 @@ def test_every_control_takes_effect_while_it_runs(client):
         assert sum(event.hidden for event in take(events, 10)) <= 4
 
 
+@pytest.mark.parametrize("change", [{"covert": False}, {"capacity_ratio": 0.2}, {"snr_db": 15}])
+def test_the_detection_figures_are_of_the_present_settings_alone(client, change):
+    with session(client, scheme="semcovert", willie_snr_db=25) as (id, events):
+        take(events, 4)
+        before = client.session(id)
+        assert before.detection.chunks >= 4
+        assert client.adjust_session(id, **change).detection.chunks == 0
+        after = until(lambda: (view := client.session(id)).detection.chunks and view)
+    assert after.detection.chunks <= after.chunks - before.chunks
+
+
 def test_pushed_frames_of_any_size_become_the_cover(client):
     Image.new("RGB", (600, 600), (200, 30, 30)).save(image := io.BytesIO(), "png")
     with session(client, push=["cover"], pictures=True) as (id, events):
@@ -138,14 +149,22 @@ def test_a_refused_change_leaves_the_session_as_it_was(client, http):
         assert next(events).snr_db == 25
 
 
-def test_too_much_work_drops_chunks_and_says_so(client):
-    id = client.start_session(push=["cover"], width=1280, height=720, fps=60, covert=True).id
-    try:
-        seen = list(itertools.islice(client.events(id), 60))
-    finally:
-        client.end_session(id)
+def test_too_much_work_drops_chunks_says_so_and_recovers(stack, client):
+    """Alice is held up for two seconds, so it does not depend on the machine's speed."""
+    with session(client, scheme="semcovert") as (id, events):
+        next(events)
+        everything = client.events(id)
+        next(everything)
+        stack.processes["alice"].send_signal(signal.SIGSTOP)
+        threading.Timer(2, stack.processes["alice"].send_signal, [signal.SIGCONT]).start()
+        seen, view = take(everything, 24), client.session(id)
+        everything.close()
+    dropped = [event for event in seen if event.dropped]
     assert np.all(np.diff([event.chunk for event in seen]) == 1)
-    assert sum(bool(event.dropped) for event in seen) > 30
+    assert 5 <= len(dropped) <= view.dropped_chunks
+    assert any(not event.dropped for event in seen if event.chunk > dropped[4].chunk)
+    for event in seen:
+        assert bool(event.dropped) == (None in (event.cover_psnr_db, event.willie_score))
 
 
 def test_a_stalled_bob_or_viewer_costs_willie_nothing(stack, client):

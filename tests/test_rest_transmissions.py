@@ -21,15 +21,22 @@ def test_health_and_openapi(http):
     assert {"cover", "secret", "snr_db"} <= set(schemas["TransmissionForm"]["properties"])
 
 
-@pytest.mark.parametrize("scheme", VIDEO_SCHEMES)
-def test_a_secret_crosses_and_the_signals_obey_theory(client, http, cover, secret, scheme):
-    view = client.send(cover, secret=secret, scheme=scheme, willie_snr_db=10, record=True)
+@pytest.mark.parametrize(
+    ("scheme", "codec", "willie_snr_db"),
+    [("semcovert", "grid", 10), ("keyed", "grid", 10), ("keyed", "adaptive", 15)],
+)
+def test_a_secret_crosses_and_the_signals_obey_theory(
+    client, http, cover, secret, scheme, codec, willie_snr_db
+):
+    """`adaptive` is for 15 dB and up. Below 13 dB it gives a coarse picture."""
+    fields = {"scheme": scheme, "codec": codec, "willie_snr_db": willie_snr_db}
+    view = client.send(cover, secret=secret, record=True, **fields)
     assert view.bob.status == "complete" and view.bob.found_chunks == view.hidden_chunks != []
     assert len(view.willie.scores) == 6
 
     for name, truth, reported, least in (
         ("bob_cover", cover, view.metrics.cover_psnr_db, 24),
-        ("willie_cover", cover, view.metrics.willie_cover_psnr_db, 19),
+        ("willie_cover", cover, view.metrics.willie_cover_psnr_db, 23),
         ("bob_secret", secret, view.metrics.secret_psnr_db, 29),
     ):
         assert psnr_db(array_of(http, view, name), frames_of(truth)) == pytest.approx(reported)
@@ -41,7 +48,7 @@ def test_a_secret_crosses_and_the_signals_obey_theory(client, http, cover, secre
     assert sent.shape == (6, 32 * 15 * 20) and sent.dtype == np.float32
     assert np.mean(sent**2, axis=1) == pytest.approx(1, rel=0.01)
     assert np.var(bobs - sent) == pytest.approx(10**-2.5, rel=0.03)
-    assert np.var(willies - sent) == pytest.approx(10**-1, rel=0.03)
+    assert np.var(willies - sent) == pytest.approx(10 ** (-willie_snr_db / 10), rel=0.03)
     assert abs(np.corrcoef((bobs - sent).ravel(), (willies - sent).ravel())[0, 1]) < 0.025
 
 

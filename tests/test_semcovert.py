@@ -89,8 +89,8 @@ def test_a_refusal_names_the_shortest_cover_that_works(cover_frames, secret_fram
             return int(str(error).split("at least ")[1].split()[0])
 
     if needed := refusal(cover_frames):
-        assert refusal(needed) is None and refusal(needed - 1 or 1) in (needed, None)
         assert needed > cover_frames
+        assert (refusal(needed - 1), refusal(needed)) == (needed, None)
     else:
         assert -(-secret_frames // 5) * 100 <= percent * -(-cover_frames // 5)
 

@@ -1,8 +1,12 @@
 """The paper's backbone, on a tiny random configuration."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+import torch
 from diffusers import AutoencoderKLWan
 
+from covertlink.shared.codecs.wan import WanCodec, WanConfig
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.weights.initial import seeded
@@ -37,3 +41,17 @@ def test_it_is_fine_tuned_from_a_folder_and_then_sends(clips, tmp_path):
     assert result.metrics.symbols_per_chunk == 16 * 2 * 8 * 12
     assert result.metrics.signal_power == pytest.approx(1, rel=1e-3)
     assert result.hidden_chunks == [0, 1] and result.willie.verdict == "invalid"
+
+
+def test_decodes_at_once_give_what_they_give_alone():
+    with seeded(0):
+        codec = WanCodec(WanConfig(vae={"base_dim": 4, "num_res_blocks": 1})).eval()
+        latents = torch.randn(12, 1, 4, 4, 32)
+
+    @torch.inference_mode()
+    def decode(latent):
+        return codec.decode(latent, torch.tensor(0.003))
+
+    with ThreadPoolExecutor(4) as pool:
+        together = [*pool.map(decode, latents)]
+    assert all(map(torch.equal, together, map(decode, latents)))

@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import grpc
 import httpx
@@ -13,12 +14,13 @@ import numpy as np
 import pytest
 
 from covertlink.services.client import Client
+from covertlink.services.gateway import slots
 from covertlink.services.probe import fault_of
 from covertlink.services.stack import free_ports
 from covertlink.shared.rpc.calls import connect
 from covertlink.shared.rpc.v1 import channel_pb2, willie_pb2
 from covertlink.shared.schemes.registry import SCHEMES
-from support import COVERTLINK, array_of, until
+from support import COVERTLINK, array_of, header_for, until
 
 SEED = 0x1234_5678_9ABC
 
@@ -81,6 +83,7 @@ def overheard(url, proxies, cover, **fields):
         proxy.calls.clear()
     with Client(url) as client, httpx.Client(base_url=url, trust_env=False) as http:
         view = client.send(cover, record=True, willie_snr_db=10, **fields)
+        assert bool(view.hidden_chunks) == ("secret" in fields or "covert" in fields)
         sent, his, bobs = (
             array_of(http, view, f"{who}_signal") for who in ("alice", "willie", "bob")
         )
@@ -119,6 +122,7 @@ def overheard(url, proxies, cover, **fields):
 def test_willie_gets_the_same_whatever_the_secret_the_seed_or_bobs_snr(
     tapped, cover, secret, scheme
 ):
+    """A design SNR is in the header. The next test has the default one, which is Bob's SNR."""
     design = {"design_snr_db": 20} if scheme == "keyed" else {}
     public, public_scales = overheard(*tapped, cover, scheme=scheme, **design)
     covert, covert_scales = overheard(
@@ -131,8 +135,43 @@ def test_willie_gets_the_same_whatever_the_secret_the_seed_or_bobs_snr(
         **({"secret": secret} if SCHEMES[scheme].hides_files else {"covert": True}),
         **design,
     )
-    assert public == covert
+    assert public == covert and len(public) > len(public_scales) >= 6
     assert np.array_equal(public_scales, covert_scales) == (scheme != "semcovert")
+
+
+def test_by_default_willie_learns_the_design_snr_and_nothing_else(tapped, cover, secret):
+    public, _ = overheard(*tapped, cover)
+    assert overheard(*tapped, cover, secret=secret, seed=SEED)[0] == public
+    assert overheard(*tapped, cover, secret=secret, snr_db=31)[0] != public
+    assert overheard(*tapped, cover, snr_db=31, design_snr_db=25)[0] == public
+
+
+def test_a_job_that_waited_reaches_willie_a_whole_number_of_slots_later(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    clock.monotonic = lambda: clock.now
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + max(seconds, 1e-9))
+    monkeypatch.setattr(slots, "time", clock)
+
+    def arrival(work_s):
+        queue, cover = slots.Slots(), header_for("keyed").geometry
+        clock.now = 1.0
+        queue.note(cover, started=0.0)
+        clock.now += work_s
+        queue.wait(cover, lambda: None)
+        return clock.now - 1
+
+    assert [*map(arrival, (1, 4, 7.9, 8.1))] == pytest.approx([8, 8, 8, 16])
+
+
+def test_the_queue_holds_a_public_job_back_for_its_slot(tapped, cover):
+    url, proxies = tapped
+    with Client(url) as client:
+        client.send(cover)
+        proxies["willie"].calls.clear()
+        client.wait([client.submit(cover, scheme="semcovert") for _ in range(3)][-1])
+    *_, before, last = [call for call in proxies["willie"].calls if call["method"] == "Observe"]
+    times_s = [call["end"] - call["start"] for call in (before, last)]
+    assert last["start"] - before["end"] > 5 * min(times_s)
 
 
 def test_willies_process_loads_nothing_covert(tmp_path):

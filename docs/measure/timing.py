@@ -1,12 +1,15 @@
-"""Whether the arrival times of keyed chunks tell Willie anything: timing.py DATA.
+"""Whether the arrival times of keyed chunks tell Willie anything: timing.py DATA [paced|unpaced].
 
-Willie's real service runs in this process, beside the other four, with a clock on his input.
+With either word, all the jobs are queued at once. Willie's real service runs in this
+process, beside the other four, with a clock on his input.
 """
 
 import signal
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +23,8 @@ from covertlink.services.willie import server as willie
 from covertlink.shared.metrics.detection import detection
 from covertlink.shared.rpc import calls
 
-ROUNDS = 2
+QUEUED = bool(sys.argv[2:])
+ROUNDS = 1 if QUEUED else 2
 arrivals, listen = [], calls.listen
 
 
@@ -31,6 +35,13 @@ def clocked(*arguments):
         yield chunk
 
 
+def judged(name, values, covert, clips):
+    found, values = detection(values, covert, clips), np.array(values)
+    row = {"statistic": name, "transmissions": len(values), "auc": found.auc}
+    row["intervals"] = {"auc": found.intervals["auc"]}
+    return row | {"p_value": mannwhitneyu(values[covert == 1], values[covert == 0]).pvalue}
+
+
 def drive(stack):
     stack.processes.pop("willie").wait()
     stack.await_health()
@@ -38,29 +49,28 @@ def drive(stack):
     plan = [(clip, covert) for clip in range(len(pairs)) for covert in (False, True)] * ROUNDS
     clips, covert = np.random.default_rng(0).permutation(plan).T
     for clip, hides in [(0, True), *zip(clips, covert, strict=True)]:
-        client.send(pairs[clip][0], secret=pairs[clip][1] if hides else None, scheme="keyed")
+        id = client.submit(pairs[clip][0], secret=pairs[clip][1] if hides else None, scheme="keyed")
+        if not QUEUED:
+            client.wait(id)
+    client.wait(id)
     gaps = [np.diff(times) for times in arrivals[1:]]  # The first was a warm-up.
+    if QUEUED:  # He knows each cover's length, and allows for it.
+        pauses = [(now[0] - last[-1]) / len(now) for last, now in pairwise(arrivals)]
+        return write(f"timing-{sys.argv[2]}", [judged("pause", pauses, covert, clips)])
     statistics = {
         "wait for the first chunk": [gap[0] for gap in gaps],
         "mean gap": [gap[1:].mean() for gap in gaps],
         "largest gap": [gap[1:].max() for gap in gaps],
         "spread of the gaps": [gap[1:].std() for gap in gaps],
     }
-    rows = []
-    for name, values in statistics.items():
-        found, values = detection(values, covert, clips), np.array(values)
-        row = {"statistic": name, "transmissions": len(values), "auc": found.auc}
-        row["intervals"] = found.intervals
-        row["p_value"] = mannwhitneyu(values[covert == 1], values[covert == 0]).pvalue
-        rows.append(row)
-    write("timing", rows)
+    write("timing", [judged(*each, covert, clips) for each in statistics.items()])
 
 
 if __name__ == "__main__":
     calls.listen = clocked
     with (
         tempfile.TemporaryDirectory() as data,
-        Stack(Path(data)) as stack,
+        Stack(Path(data), env={"COVERTLINK_PACE_QUEUE": str("unpaced" not in sys.argv)}) as stack,
         ThreadPoolExecutor() as pool,
     ):
         stack.processes["willie"].kill()

@@ -31,7 +31,7 @@ class Alice(alice_pb2_grpc.AliceServicer):
 
     def describe(self, request: DescribeRequest) -> Description:
         key = self.keys.read()
-        description = Description(device=str(self.weights.device), key_id=key.id)
+        description = Description(device=self.weights.device.type, key_id=key.id)
         for name in [request.scheme] if request.scheme else SCHEMES.built_in:
             scheme = SCHEMES[name]
             sender = scheme.sender(self.weights, key)

@@ -31,7 +31,7 @@ class Bob(bob_pb2_grpc.BobServicer):
         self.channel = channel_pb2_grpc.ChannelStub(config.connect("channel"))
 
     def describe(self, request: DescribeRequest) -> Description:
-        return Description(device=str(self.weights.device), key_id=self.keys.read().id)
+        return Description(device=self.weights.device.type, key_id=self.keys.read().id)
 
     @server.streaming
     def Receive(

@@ -59,7 +59,8 @@ def evaluate(
     grid = Grid(**{name: given[name] for name in given.keys() & Grid.model_fields})
     method = Method(**{name: given[name] for name in given.keys() & Method.model_fields})
     simulation = _simulation(context, weights)
-    with ranks.together(), progress_bar("Evaluating", shown=ranks.LEADS) as advance:
+    together = ranks.together(simulation.weights.device)
+    with together, progress_bar("Evaluating", shown=ranks.LEADS) as advance:
         evaluation.evaluate(clips, out, grid, method, simulation, secrets, advance)
     if ranks.LEADS:
         console.print(f"The report is {out / 'report.html'}", soft_wrap=True)

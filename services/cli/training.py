@@ -287,14 +287,14 @@ def _train(
     from covertlink.shared.training import ranks
     from covertlink.shared.training.runs import TrainingRun
 
-    with ranks.together(), progress_bar(title, shown=ranks.LEADS) as advance:
+    device = Config().torch_device(busy_processes=1)
+    with ranks.together(device), progress_bar(title, shown=ranks.LEADS) as advance:
 
         def report(step: int, steps: int, figures: dict[str, float]) -> None:
             advance(
                 step / steps, " ".join(f"{name} {value:.2f}" for name, value in figures.items())
             )
 
-        device = Config().torch_device(busy_processes=1)
         scores = train(TrainingRun(data, val, out, _command(), device, report))
     for name, value in scores.items():
         console.print(f"{name}: {value}")

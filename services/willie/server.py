@@ -43,7 +43,7 @@ class Willie(willie_pb2_grpc.WillieServicer):
         self.trainer = ThreadPoolExecutor(1)
 
     def describe(self, request: DescribeRequest) -> Description:
-        return Description(device=str(self.weights.device))
+        return Description(device=self.weights.device.type)
 
     @server.streaming
     def Observe(

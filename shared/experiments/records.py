@@ -44,11 +44,14 @@ def select(rows: Iterable[Row], wanted: Mapping[str, object] = {}, **more: objec
 def hardware() -> dict[str, object]:
     import torch
 
+    from covertlink.shared.weights.devices import choose_device
+
+    device = choose_device()
     listing = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else []
     return {
         "cpu": names[0] if names else platform.machine(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "cores": os.cpu_count(),
-        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        "gpu": torch.cuda.get_device_name(device) if device.type == "cuda" else None,
     }

@@ -11,6 +11,7 @@ from covertlink.shared.experiments.reproduce.latency import seconds
 from covertlink.shared.link.geometry import CHUNK_FRAMES
 from covertlink.shared.schemes.semcovert.networks import CovertNetworks
 from covertlink.shared.training.semcovert import PRESETS
+from covertlink.shared.weights.precision import fastest_precision
 
 
 def x264(clip: Path, out: Path) -> float:
@@ -38,8 +39,8 @@ def papers_architecture(width: int, height: int, device: torch.device) -> float:
     frames = torch.zeros(1, CHUNK_FRAMES, height, width, 3, dtype=torch.uint8, device=device)
     latent = torch.zeros(1, height // 8, width // 8, 32, device=device)
     noise = latent.new_full((1, 1, 1, 1), 0.003)
-    taken = 2 * seconds(lambda: codec.encode(frames)) + 3 * seconds(
-        lambda: codec.decode(latent, noise)
-    )
+    with fastest_precision(device):
+        taken = 2 * seconds(lambda: codec.encode(frames))
+        taken += 3 * seconds(lambda: codec.decode(latent, noise))
     taken += seconds(lambda: networks.extractor(networks.hider(latent, latent).mean, noise))
     return CHUNK_FRAMES / taken

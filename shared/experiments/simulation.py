@@ -4,8 +4,6 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import torch
-
 from covertlink.shared.detectors.cards import DetectorCard
 from covertlink.shared.detectors.trained import DetectorShelf, Watch
 from covertlink.shared.experiments.capacity import Capacity, capacity_of
@@ -20,6 +18,7 @@ from covertlink.shared.media.outputs import Outputs
 from covertlink.shared.media.reading import Frames, open_video
 from covertlink.shared.schemes.keys import Key
 from covertlink.shared.schemes.registry import SCHEMES
+from covertlink.shared.weights.devices import choose_device
 from covertlink.shared.weights.store import Weights
 
 
@@ -69,13 +68,15 @@ class LocalLink:
 
 
 class Simulation:
-    """Loads the models once. Weights and detectors in `weights_dir` replace the shipped ones."""
+    """Loads the models once. Weights and detectors in `weights_dir` replace the shipped ones.
+
+    `device` is COVERTLINK_DEVICE by default.
+    """
 
     def __init__(self, weights_dir: Path | str | None = None, device: str | None = None) -> None:
         folder = Path(weights_dir) if weights_dir else None
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        self.weights = Weights(folder, device)
-        self.shelf = DetectorShelf([folder] if folder else [], device)
+        self.weights = Weights(folder, choose_device(device))
+        self.shelf = DetectorShelf([folder] if folder else [], self.weights.device)
 
     def send(
         self,

@@ -97,13 +97,14 @@ class _CrossFitted:
         errors = np.stack([totals[:, 0] - quiet[:, 0], quiet[:, 1]], 1)  # (folds, kinds, cuts)
         with np.errstate(invalid="ignore"):
             elsewhere = ((errors.sum(0) - errors) / (totals.sum(0) - totals)).mean(1)
-            chosen = [errors[fold, :, self._best(rates)] for fold, rates in enumerate(elsewhere)]
-            return float((np.sum(chosen, 0) / totals.sum((0, 2))).mean())
+            chosen = errors[np.arange(FOLDS), :, self._best(elsewhere)]
+            return float((chosen.sum(0) / totals.sum((0, 2))).mean())
 
-    def _best(self, rates: NDArray[np.float64]) -> int:
-        """Of the cuts that tie for the least error, the one nearest their middle."""
-        tied = np.flatnonzero(self.cuts == 0 if np.isnan(rates[0]) else rates == rates.min())
-        return int(tied[np.abs(self.cuts[tied] - self.cuts[tied[[0, -1]]].mean()).argmin()])
+    def _best(self, rates: NDArray[np.float64]) -> NDArray[np.int64]:
+        """For each fold: of the cuts that tie for the least error, the one nearest their middle."""
+        tied = np.where(np.isnan(rates), self.cuts == 0, rates == rates.min(1, keepdims=True))
+        middle = (self.cuts[tied.argmax(1)] + self.cuts[-1 - tied[:, ::-1].argmax(1)]) / 2
+        return np.asarray(np.where(tied, np.abs(self.cuts - middle[:, None]), np.inf).argmin(1))
 
 
 def auc(scores: ArrayLike, hidden: ArrayLike) -> float:

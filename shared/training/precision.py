@@ -8,7 +8,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from covertlink.shared.weights.precision import mixed_precision
+from covertlink.shared.weights.precision import fastest_precision
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def mixed_branches(*branches: nn.Module, compiled: bool = False) -> Iterator[Non
     """Residual branches alone run in mixed precision. A linear path beside them needs float32."""
 
     def run(forward: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
-        with mixed_precision(inputs.device):
+        with fastest_precision(inputs.device):
             return forward(inputs).float()
 
     for branch in branches:

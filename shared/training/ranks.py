@@ -14,9 +14,9 @@ LEADS = RANK == 0
 
 
 @contextmanager
-def together() -> Iterator[None]:
+def together(device: torch.device) -> Iterator[None]:
     if WORLD > 1:
-        backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
         distributed.init_process_group(backend, timeout=timedelta(days=1))
     yield
     if WORLD > 1:

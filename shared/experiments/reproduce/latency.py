@@ -40,7 +40,7 @@ def seconds(work: Callable[[], object]) -> float:
     while sum(times) < ENOUGH_S:
         start = time.perf_counter()
         work()
-        if torch.cuda.is_available():
+        if torch.cuda.is_initialized():
             torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     return median(times[1:] or times)

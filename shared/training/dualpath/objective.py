@@ -12,7 +12,7 @@ from covertlink.shared.training.dualpath.batches import Batch
 from covertlink.shared.training.dualpath.recipes import DualPathRecipe, WarmUp
 from covertlink.shared.training.dualpath.scenes import Scenes
 from covertlink.shared.training.noise import awgn
-from covertlink.shared.weights.precision import mixed_precision
+from covertlink.shared.weights.precision import fastest_precision
 
 CONTRASTIVE_TEMPERATURE = 0.5
 
@@ -53,7 +53,7 @@ class System(nn.Module):
         self.register_buffer("class_weights", shares**-recipe.class_balance)
 
     def warm_up_losses(self, batch: Batch, generator: torch.Generator) -> Losses:
-        with mixed_precision(batch.images.device):
+        with fastest_precision(batch.images.device):
             (signal,) = self.encoder(batch.images, [EXPLICIT], generator)
             noisy = awgn(signal, batch.noise_variance, generator)
             public, depth = self._public_loss(noisy, batch), depth_loss(self.covert, noisy, batch)
@@ -68,7 +68,7 @@ class System(nn.Module):
     ) -> Losses:
         """All but the policy's own terms."""
         weights = recipe.weights
-        with mixed_precision(batch.images.device):
+        with fastest_precision(batch.images.device):
             explicit, stego = self.encoder(batch.images, [EXPLICIT, STEGO], generator, gates)
             noise = awgn(torch.zeros_like(stego), batch.noise_variance, generator)
             public = torch.add(*(self._public_loss(z + noise, batch) for z in (explicit, stego)))
