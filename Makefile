@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEVICE ?= cuda
 PROTO_OUT ?= build/proto
+QUICK := rest_transmissions access evaluation inputs keyed link media metrics ordinary_files recordings weights
 
-.PHONY: install demo test lint proto proto-check generate
+.PHONY: install demo test test-compose test-floors gpu-check lint proto proto-check generate
 
 install: .venv/installed
 
@@ -15,7 +17,25 @@ demo: install
 	$(BIN)/covertlink demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
+
+test-compose: install
+	$(BIN)/pytest tests/docker
+
+# The quick tests, on the oldest release of each dependency that pyproject.toml allows.
+test-floors: install
+	$(PYTHON) -m venv build/floors
+	$(BIN)/python tests/floors.py > build/floors/floors.txt
+	build/floors/bin/pip install --quiet --constraint build/floors/floors.txt --editable ".[dev]"
+	build/floors/bin/pytest -n 2 --dist loadfile $(addprefix tests/test_,$(addsuffix .py,$(QUICK)))
+
+# Its first line fails if there is no such device.
+gpu-check: export COVERTLINK_DEVICE = $(DEVICE)
+gpu-check: export HF_HUB_OFFLINE = 1
+gpu-check: install
+	$(BIN)/pytest -x tests/test_devices.py --device $(DEVICE)
+	mkdir -p build && rm -f build/bench-$(DEVICE).json
+	$(BIN)/covertlink bench --seconds 1 --interface rest --interface python --out build/bench-$(DEVICE).json
 
 # mypy needs the package's installed layout, so it gets a folder of links.
 lint: install proto-check

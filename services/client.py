@@ -1,5 +1,6 @@
 """A client for a running stack."""
 
+import io
 import json
 import os
 import time
@@ -29,6 +30,25 @@ Progress = Callable[[float], None]
 
 class GatewayError(RuntimeError):
     """The gateway could not be reached, or a job failed. Refused input is an `InputError`."""
+
+
+class _Upload(io.RawIOBase):
+    """A file that is open only while it is read, since a training set has more than may be open."""
+
+    def __init__(self, path: File) -> None:
+        self.name, self._at = str(path), 0
+        self.read(0)  # One that cannot be read is reported before anything is sent.
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, Path(self.name).stat().st_size)[whence]
+        return self._at
+
+    def read(self, size: int = -1) -> bytes:
+        with Path(self.name).open("rb") as file:
+            file.seek(self._at)
+            data = file.read(size)
+        self._at += len(data)
+        return data
 
 
 class Client:
@@ -158,7 +178,11 @@ class Client:
         self, route: str, files: list[tuple[str, File | None]], fields: dict[str, object]
     ) -> Any:
         with ExitStack() as stack:
-            opened = [(name, stack.enter_context(Path(p).open("rb"))) for name, p in files if p]
+            opened: list[Any] = [
+                (name, _Upload(p) if Path(p).is_file() else stack.enter_context(Path(p).open("rb")))
+                for name, p in files
+                if p
+            ]
             data = {
                 k: v if isinstance(v, list) else str(v) for k, v in fields.items() if v is not None
             }

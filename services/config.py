@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from covertlink.shared.rpc.tls import Tls
 
 PORTS = {"gateway": 8000, "alice": 50051, "channel": 50052, "bob": 50053, "willie": 50054}
+FOLDERS = {"gateway": "gateway", "alice": "keys", "bob": "keys", "willie": "detectors"}
+"""In the data folder. The channel keeps nothing."""
 
 
 def default_data_dir() -> Path:
@@ -32,11 +34,13 @@ class Config(BaseSettings):
     bob_address: str = f"127.0.0.1:{PORTS['bob']}"
     willie_address: str = f"127.0.0.1:{PORTS['willie']}"
     data_dir: Path = Field(default_factory=default_data_dir)
+    own_dir: Path | None = None
+    """This service's part of the data folder. `up` gives each one that, and not the whole."""
     key_file: Path | None = None
     weights_dir: Path | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     threads: PositiveInt | None = None
-    allowed_hosts: str = "127.0.0.1,localhost"
+    allowed_hosts: str = ""
     max_upload_bytes: PositiveInt = 64 << 30
     max_queued: PositiveInt = 1000
     max_sessions: PositiveInt = 4
@@ -52,16 +56,19 @@ class Config(BaseSettings):
     def port_of(self, role: str) -> int:
         return self.port or PORTS[role]
 
+    def folder_of(self, role: str) -> Path:
+        return self.own_dir or self.data_dir / FOLDERS[role]
+
     def address_of(self, role: str) -> str:
         return f"{self.host}:{self.port_of(role)}"
 
     @property
     def allowed_names(self) -> list[str]:
-        return [name.strip() for name in self.allowed_hosts.split(",")]
+        return ["127.0.0.1", "localhost", *self.allowed_hosts.lower().replace(",", " ").split()]
 
     @property
     def key_path(self) -> Path:
-        return self.key_file or self.data_dir / "keys" / "link.key"
+        return self.key_file or self.folder_of("alice") / "link.key"
 
     def tls(self) -> "Tls | None":
         from covertlink.shared.rpc.tls import Tls

@@ -16,14 +16,20 @@ from typing import Self
 
 import httpx
 
-from covertlink.services.config import PORTS
+from covertlink.services.config import FOLDERS, PORTS
 from covertlink.shared.errors import InputError
 
 START_S = 180
 STOP_S = 15
 SHORT_LIFE_S, MOST_SHORT_LIVES = 60, 8
 """A service that dies this soon, this many times in a row, is not started again."""
-KEY_HOLDERS = ("alice", "bob")
+HOLDERS = {
+    "COVERTLINK_KEY_FILE": ["alice", "bob"],
+    "COVERTLINK_TOKEN": ["gateway"],
+    "COVERTLINK_DATA_DIR": [],
+}
+"""The settings that not every service is given."""
+CALLS = {role: ["channel"] for role in PORTS} | {"gateway": [*PORTS]}
 log = logging.getLogger(__name__)
 
 
@@ -135,19 +141,15 @@ class Stack:
         return [role for role, process in self.processes.items() if process.poll() is not None]
 
     def _start(self, role: str) -> None:
-        settings = {f"{peer}_address": f"127.0.0.1:{port}" for peer, port in self.ports.items()}
-        settings |= {
-            "host": "127.0.0.1",
-            "port": str(self.ports[role]),
-            "data_dir": str(self.data_dir),
-        }
-        env = {**os.environ, **self.env} | {
-            f"COVERTLINK_{k.upper()}": v for k, v in settings.items()
-        }
-        if role not in KEY_HOLDERS:
-            env.pop("COVERTLINK_KEY_FILE", None)
-        if role != "gateway":
-            env.pop("COVERTLINK_TOKEN", None)
+        settings = {f"{peer}_address": f"127.0.0.1:{self.ports[peer]}" for peer in CALLS[role]}
+        settings |= {"host": "127.0.0.1", "port": str(self.ports[role])}
+        if role in FOLDERS:
+            settings["own_dir"] = str(self.data_dir / FOLDERS[role])
+        env = {
+            name: value
+            for name, value in {**os.environ, **self.env}.items()
+            if role in HOLDERS.get(name.upper(), [role])
+        } | {f"COVERTLINK_{name.upper()}": value for name, value in settings.items()}
         self.processes[role] = subprocess.Popen(
             [sys.executable, "-P", "-m", "covertlink.services.cli", "serve", role, "--attached"],
             env=env,

@@ -10,7 +10,7 @@ from covertlink.services.client import Client
 from covertlink.services.stack import Stack
 from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.media import samples
-from support import footage, write_clip
+from support import footage, write_clip, write_image
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -64,6 +64,7 @@ def secret(tmp_path_factory):
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="Run the stress tests at their full size.")
+    parser.addoption("--device", default="cpu", help="What test_devices.py holds against the CPU.")
 
 
 @pytest.fixture(scope="session")
@@ -85,6 +86,18 @@ def clips(tmp_path_factory):
     for source in (samples.COVER, samples.SECRET, samples.ROOM):
         write_clip(folder / f"{source.stem}.mkv", footage(10, (96, 64), source))
     return folder
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    """Five small images, with labels and depths."""
+    root = tmp_path_factory.mktemp("scenes")
+    for number, image in enumerate(footage(50, (80, 60), samples.ROOM)[::10]):
+        labels = np.where(image[..., 0] > 250, 255, image[..., 1] // 90)
+        write_image(root / f"image/{number}.jpg", image)
+        write_image(root / f"label/{number}.png", labels)
+        write_image(root / f"depth/{number}.png", 20 * image[..., 2].astype(np.uint16))
+    return root
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Clips and headers for the tests, made from the bundled samples."""
 
+import datetime
 import io
 import os
 import subprocess
@@ -8,12 +9,17 @@ import time
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache
+from ipaddress import ip_address
 from itertools import islice
 from pathlib import Path
 
 import av
 import numpy as np
 import psutil
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from PIL import Image
 
 from covertlink.services.probe import fault_of
 from covertlink.services.stack import free_ports
@@ -21,6 +27,7 @@ from covertlink.shared.link.geometry import Geometry
 from covertlink.shared.link.signal import Header
 from covertlink.shared.media import samples
 from covertlink.shared.media.reading import open_video
+from covertlink.shared.rpc.tls import Tls
 from covertlink.shared.schemes.registry import SCHEMES
 
 VIDEO_SCHEMES = [name for name in SCHEMES.built_in if SCHEMES[name].hides_files]
@@ -47,6 +54,11 @@ def write_clip(path, frames, fps=25, times=None, prepare=lambda stream: None):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def write_image(path, array):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(array).save(path)
 
 
 def frames_of(path):
@@ -130,3 +142,18 @@ CONTAINERS = {
     "ts": "libx264",
     "y4m": "rawvideo",
 }
+
+
+def self_signed(*hosts):
+    """A certificate that is its own authority, for 127.0.0.1 and these names."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=link")
+    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    names = [x509.IPAddress(ip_address("127.0.0.1")), *map(x509.DNSName, hosts)]
+    builder = builder.add_extension(x509.SubjectAlternativeName(names), False)
+    pem = serialization.Encoding.PEM
+    certificate = builder.sign(key, hashes.SHA256()).public_bytes(pem)
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return Tls(certificate, certificate, private)

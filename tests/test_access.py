@@ -1,20 +1,20 @@
-import datetime
 import os
+import re
+import shutil
+import socket
 import subprocess
-from ipaddress import ip_address
+from contextlib import suppress
 
 import httpx
+import psutil
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from covertlink.services.client import Client
 from covertlink.services.probe import fault_of
 from covertlink.services.stack import free_ports
 from covertlink.shared.errors import InputError
 from covertlink.shared.rpc.tls import Tls
-from support import COVERTLINK, covertlink, own_gateway, until
+from support import COVERTLINK, ROOT, covertlink, own_gateway, self_signed, until
 
 TOKEN = "a-token-for-the-tests"
 
@@ -28,6 +28,8 @@ TOKEN = "a-token-for-the-tests"
         {"sec-fetch-site": "cross-site"},
         {"sec-fetch-site": "same-site", "sec-fetch-dest": "video"},
         {"host": "rebound.test"},
+        {"origin": "http://localhost:1"},
+        {"origin": "https://rebound.test", "sec-fetch-site": "same-origin"},
     ],
 )
 def test_a_page_elsewhere_does_not_get_in(http, headers):
@@ -92,19 +94,6 @@ def test_secrets_are_their_owners_alone_and_deleting_erases_them(stack, client, 
     assert not any(marker.encode() in path.read_bytes() for path in kept())
 
 
-def self_signed():
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=link")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    names = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
-    pem = serialization.Encoding.PEM
-    certificate = builder.add_extension(names, False).sign(key, hashes.SHA256()).public_bytes(pem)
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    return Tls(certificate, certificate, private)
-
-
 def test_with_tls_only_a_certified_peer_gets_in(tmp_path):
     ours, theirs, port = self_signed(), self_signed(), free_ports()["channel"]
     env = os.environ | {"COVERTLINK_PORT": str(port)}
@@ -118,3 +107,60 @@ def test_with_tls_only_a_certified_peer_gets_in(tmp_path):
             assert fault_of("channel", port, Tls(ours.authority, theirs.certificate, theirs.key))
         finally:
             process.terminate()
+
+
+def test_each_role_is_given_its_own_folder_alone(stack):
+    given = {role: psutil.Process(p.pid).environ() for role, p in stack.processes.items()}
+    paths = {
+        role: [value for value in env.values() if value.startswith(str(stack.data_dir))]
+        for role, env in given.items()
+    }
+    folders = {"gateway": "gateway", "alice": "keys", "bob": "keys", "willie": "detectors"}
+    assert paths == {"channel": []} | {r: [str(stack.data_dir / f)] for r, f in folders.items()}
+    assert [name for name in given["willie"] if re.match("COVERTLINK.*_ADDRESS", name)] == [
+        "COVERTLINK_CHANNEL_ADDRESS"
+    ]
+
+
+def test_the_console_works_through_the_documented_tls_proxy(stack, tmp_path, long_clip, browser):
+    if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
+        assert not os.environ.get("CI"), "CI needs nginx"
+        pytest.skip("needs nginx on the PATH")
+    name, port = "lab.localhost", free_ports()["gateway"]  # A browser takes it for 127.0.0.1.
+    for file, data in vars(self_signed(name)).items():
+        (tmp_path / f"{file}.pem").write_bytes(data)
+    [site] = re.findall(
+        r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text("utf-8"), re.S
+    )
+
+    def listens():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with own_gateway(stack, tmp_path / "data", token=TOKEN, allowed_hosts=name) as (url, _):
+        site = site.replace("443", f"127.0.0.1:{port}").replace("http://127.0.0.1:8000", url)
+        site = site.replace("lab.example", name).replace("/etc/ssl/covertlink/", f"{tmp_path}/")
+        spools = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+        (tmp_path / "nginx.conf").write_text(
+            "daemon off; master_process off; pid pid; events {} http { access_log off; "
+            + "".join(f"{each}_temp_path {each}; " for each in spools)
+            + f"{site} }}"
+        )
+        with subprocess.Popen([nginx, "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf"]) as proxy:
+            try:
+                until(listens, 20)
+                password = {"username": "", "password": TOKEN}
+                with browser.new_context(
+                    ignore_https_errors=True, http_credentials=password
+                ) as tab:
+                    (page := tab.new_page()).goto(f"https://{name}:{port}")
+                    page.wait_for_selector("[name=scheme][value=keyed]", state="attached")
+                    page.click("#toggle")
+                    page.wait_for_selector("#cover-db:has-text('dB')")
+                    page.click("#toggle")
+                    page.get_by_role("link", name="Files").click()
+                    page.set_input_files("#send-form [name=cover]", long_clip)  # Over 1 MB.
+                    page.locator("#send-form").get_by_role("button", name="Send").click()
+                    page.wait_for_selector("#history li:has-text('a.mkv')")
+            finally:
+                proxy.terminate()

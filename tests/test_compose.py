@@ -1,36 +1,45 @@
-"""Starts the services from the compose file's own commands, environment and health checks."""
+"""What can be checked of the containers without Docker. tests/docker runs them."""
 
 import os
 import re
-import subprocess
-import sys
-from contextlib import ExitStack
-from pathlib import Path
+import shutil
 
 import pytest
 import torch
 import yaml
 
-from covertlink.services.client import Client
-from covertlink.services.stack import free_ports
-from support import ROOT, covertlink, until
+from covertlink.services.config import Config
+from covertlink.shared.schemes.registry import SCHEMES
+from covertlink.shared.weights.store import SHIPPED, Weights
+from support import ROOT, covertlink
 
 
 def services_in(file):
-    """With every variable at its default."""
-    return yaml.safe_load(re.sub(r"\$\{\w+:-(\w*)\}", r"\1", (ROOT / file).read_text()))["services"]
+    return yaml.safe_load((ROOT / file).read_text())["services"]
 
 
 SERVICES = services_in("docker-compose.yml")
 
 
-def test_only_the_gateway_is_published_and_only_alice_and_bob_have_the_key():
-    assert {name: s["ports"] for name, s in SERVICES.items() if "ports" in s} == {
-        "gateway": ["127.0.0.1:8000:8000"]
-    }
-    holders = {name for name, s in SERVICES.items() if "keys:" in str(s.get("volumes"))}
-    assert holders == {"alice", "bob"}
-    assert re.findall(r"^USER (\d+)", (ROOT / "docker/Dockerfile").read_text(), re.M) == ["10001"]
+def test_the_layout_keeps_willie_from_alice_bob_and_the_key():
+    assert [name for name, s in SERVICES.items() if "ports" in s] == ["gateway"]
+    assert SERVICES["gateway"]["ports"][0].startswith("127.0.0.1:")
+    assert {n for n, s in SERVICES.items() if ":/keys" in str(s.get("volumes"))} == {"alice", "bob"}
+    his = set(SERVICES["willie"]["networks"])
+    beside = {name for name, s in SERVICES.items() if his & set(s.get("networks", []))}
+    assert beside == {"willie", "channel", "gateway"}
+    assert [name for name, s in SERVICES.items() if "build" in s] == ["prepare", "train"]
+
+
+def test_every_setting_is_documented_and_reaches_a_container():
+    names = {f"COVERTLINK_{name.upper()}" for name in Config.model_fields}
+    documented = re.findall(r"COVERTLINK_\w+", (ROOT / "docs/deployment.md").read_text("utf-8"))
+    assert names <= set(documented)
+    given = {name for service in SERVICES.values() for name in service.get("environment", {})}
+    assert names - given == {"COVERTLINK_OWN_DIR"}
+    assert [n for n, s in SERVICES.items() if "COVERTLINK_TOKEN" in s.get("environment", {})] == [
+        "gateway"
+    ]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
@@ -41,43 +50,18 @@ def test_the_gpu_overlay_refuses_to_fall_back_to_the_cpu():
     assert done.returncode == 1 and "no CUDA device" in done.stderr
 
 
-def test_the_compose_file_runs_a_transmission(tmp_path, cover, secret):
-    ports = free_ports()
+def test_willie_works_on_the_public_weights_and_gets_no_others(tmp_path):
+    own, his = shutil.copytree(SHIPPED, tmp_path / "runs"), tmp_path / "public"
+    (own / "semcovert.checkpoint").write_text("holds the hider")
+    assert covertlink("public-weights", own, his).returncode == 0
+    names = {path.stem for path in his.glob("*") if path.suffix not in ("", ".json")}
+    assert names == {"grid", "adaptive", "semcovert-public", "dualpath-public"}
+    assert (his / "detectors/keyed/ensemble.safetensors").exists()
+    for scheme in SCHEMES.built_in:
+        SCHEMES[scheme].public_receiver(Weights(his))
 
-    def environment(name):
-        """Host names become loopback ports, and volumes become folders."""
-        mounts = dict(volume.split(":")[1::-1] for volume in SERVICES[name].get("volumes", []))
-        env = {}
-        for variable, value in SERVICES[name]["environment"].items():
-            if variable.endswith("_ADDRESS"):
-                host, port = value.split(":")
-                assert port == SERVICES[host]["environment"]["COVERTLINK_PORT"]
-                value = f"127.0.0.1:{ports[host]}"
-            elif value.startswith("/"):
-                _, mount, *rest = Path(value).parts
-                (volume := tmp_path / mounts[f"/{mount}"]).mkdir(exist_ok=True)
-                value = str(volume.joinpath(*rest))
-            env[variable] = value
-        assert env["COVERTLINK_HOST"] == "0.0.0.0"
-        env |= {"COVERTLINK_HOST": "127.0.0.1", "COVERTLINK_PORT": str(ports[name])}
-        return os.environ | env | {"PATH": str(Path(sys.executable).parent)}
-
-    def healthy(name):
-        kind, *command = SERVICES[name]["healthcheck"]["test"]
-        assert kind == "CMD"
-        return subprocess.run(command, env=environment(name), capture_output=True).returncode == 0
-
-    assert not healthy("alice") and not healthy("gateway")
-    processes = []
-    with ExitStack() as running:
-        for name, service in SERVICES.items():
-            for needed in service.get("depends_on", {}):
-                until(lambda needed=needed: healthy(needed))
-            processes.append(
-                running.enter_context(subprocess.Popen(service["command"], env=environment(name)))
-            )
-            running.callback(processes[-1].terminate)
-        until(lambda: healthy("gateway"))
-        with Client(f"http://127.0.0.1:{ports['gateway']}") as client:
-            assert client.send(cover, secret=secret).bob.status == "complete"
-    assert [process.returncode for process in processes[:4]] == [0] * 4
+    shutil.rmtree(own / "detectors")
+    assert covertlink("public-weights", own, his).returncode == 0
+    assert not [*his.glob("detectors/*/*")]
+    assert "other files" in covertlink("public-weights", his, own).stderr
+    assert (own / "semcovert-covert.safetensors").exists()

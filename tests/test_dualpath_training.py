@@ -10,7 +10,6 @@ from PIL import Image
 
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.simulation import Simulation
-from covertlink.shared.media import samples
 from covertlink.shared.schemes.dualpath.encoder import Encoder
 from covertlink.shared.training import loop
 from covertlink.shared.training.dualpath.objective import contrastive_loss
@@ -20,29 +19,14 @@ from covertlink.shared.training.dualpath.scenes import load_scenes
 from covertlink.shared.training.dualpath.scoring import both_paths
 from covertlink.shared.training.dualpath.stages import Trainer
 from covertlink.shared.weights.store import Card, Weights, quantized, save
-from support import covertlink, footage
+from support import covertlink, footage, write_image
 
 TINY = PRESETS["tiny"]
 
 
-def write(path, array):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(array).save(path)
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    root = tmp_path_factory.mktemp("scenes")
-    for number, image in enumerate(footage(50, (80, 60), samples.ROOM)[::10]):
-        write(root / f"image/{number}.jpg", image)
-        write(root / f"label/{number}.png", np.where(image[..., 0] > 250, 255, image[..., 1] // 90))
-        write(root / f"depth/{number}.png", 20 * image[..., 2].astype(np.uint16))
-    return root
-
-
-def trained(recipe, folder, work, progress=lambda *_: None):
+def trained(recipe, scenes, work, progress=lambda *_: None):
     work.mkdir(exist_ok=True)
-    trainer = Trainer(recipe, load_scenes(folder, "train"), work, torch.device("cpu"), progress)
+    trainer = Trainer(recipe, load_scenes(scenes, "train"), work, torch.device("cpu"), progress)
     return trainer, trainer.train()
 
 
@@ -50,9 +34,9 @@ def test_cityscapes_loads_from_its_official_layout(tmp_path):
     ids = np.repeat(np.uint8([[7, 0, 26, 33]]), 16, 1).repeat(32, 0)
     disparity = np.repeat(np.uint16([[0, 1, 256 * 10 + 1, 256 * 40 + 1]]), 16, 1).repeat(32, 0)
     for stem in ("train/ulm/ulm_0_19", "train/jena/jena_0_19", "val/lindau/lindau_0_19"):
-        write(tmp_path / f"leftImg8bit/{stem}_leftImg8bit.png", footage(1, (64, 32))[0])
-        write(tmp_path / f"gtFine/{stem}_gtFine_labelIds.png", ids)
-        write(tmp_path / f"disparity/{stem}_disparity.png", disparity)
+        write_image(tmp_path / f"leftImg8bit/{stem}_leftImg8bit.png", footage(1, (64, 32))[0])
+        write_image(tmp_path / f"gtFine/{stem}_gtFine_labelIds.png", ids)
+        write_image(tmp_path / f"disparity/{stem}_disparity.png", disparity)
     (camera := tmp_path / "camera/train/jena/jena_0_19_camera.json").parent.mkdir(parents=True)
     camera.write_text(json.dumps({"extrinsic": {"baseline": 0.2}, "intrinsic": {"fx": 2000}}))
 
@@ -68,14 +52,14 @@ def test_cityscapes_loads_from_its_official_layout(tmp_path):
     [
         (lambda root: shutil.rmtree(root / "image"), "needs image/"),
         (lambda root: (root / "label/1.png").unlink(), "1.png is missing"),
-        (lambda root: write(root / "depth/1.png", np.ones((60, 80), np.uint8)), "16 bits"),
-        (lambda root: write(root / "label/1.png", np.ones((60, 80, 3), np.uint8)), "grey"),
-        (lambda root: write(root / "label/1.png", np.ones((6, 8), np.uint8)), "its size"),
-        (lambda root: write(root / "label/1.png", np.full((60, 80), 3, np.uint8)), "class 3"),
+        (lambda root: write_image(root / "depth/1.png", np.ones((60, 80), np.uint8)), "16 bits"),
+        (lambda root: write_image(root / "label/1.png", np.ones((60, 80, 3), np.uint8)), "grey"),
+        (lambda root: write_image(root / "label/1.png", np.ones((6, 8), np.uint8)), "its size"),
+        (lambda root: write_image(root / "label/1.png", np.full((60, 80), 3, np.uint8)), "class 3"),
     ],
 )
-def test_a_bad_scene_folder_is_refused_with_the_cause(folder, tmp_path, damage, cause):
-    damage(root := shutil.copytree(folder, tmp_path / "copy"))
+def test_a_bad_scene_folder_is_refused_with_the_cause(scenes, tmp_path, damage, cause):
+    damage(root := shutil.copytree(scenes, tmp_path / "copy"))
     with pytest.raises(InputError, match=cause):
         load_scenes(root, "train", ["a", "b", "c"])
 
@@ -105,10 +89,10 @@ def test_an_architecture_never_has_equal_paths(seed, bias):
         assert not explicit.equal(stego)
 
 
-def test_matching_gives_the_paths_one_mean_and_covariance(folder, tmp_path):
+def test_matching_gives_the_paths_one_mean_and_covariance(scenes, tmp_path):
     def gap(matched):
         recipe = TINY.varied(matched=matched, policy_steps=0, architectures=1, policy_bias=0)
-        trainer, system = trained(recipe, folder, tmp_path / str(matched))
+        trainer, system = trained(recipe, scenes, tmp_path / str(matched))
         paths = (z.transpose(0, 1).flatten(1) for z in both_paths(system.encoder, trainer.scenes))
         explicit, stego = (torch.cat([z.mean(1)[None], torch.cov(z)]) for z in paths)
         return (explicit - stego).abs().max()
@@ -117,18 +101,18 @@ def test_matching_gives_the_paths_one_mean_and_covariance(folder, tmp_path):
 
 
 @pytest.mark.parametrize("preset", [name for name in PRESETS if name != "tiny"])
-def test_every_preset_trains_when_shrunk(preset, folder, tmp_path):
+def test_every_preset_trains_when_shrunk(preset, scenes, tmp_path):
     full = PRESETS[preset]
     small = TINY.warm_up.model_copy(update={"steps": 1, "optimizer": full.warm_up.optimizer})
     steps = {"steps": 2, "policy_steps": min(2, full.policy_steps), "architectures": 1}
-    trainer, system = trained(full.varied(warm_up=small, retrained=1, **steps), folder, tmp_path)
+    trainer, system = trained(full.varied(warm_up=small, retrained=1, **steps), scenes, tmp_path)
     images = trainer.held_out.images.permute(0, 3, 1, 2) / 255
     explicit, stego = system.encoder(images, [0, 1], torch.Generator())
     assert stego.isfinite().all() and not torch.allclose(explicit, stego)
     assert trainer.policy.logits.equal(Policy(full.policy_bias).logits) != trainer.searches
 
 
-def test_an_interrupted_run_resumes_in_its_stage(folder, tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes_in_its_stage(scenes, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 2)
     steps = []
 
@@ -137,10 +121,10 @@ def test_an_interrupted_run_resumes_in_its_stage(folder, tmp_path, monkeypatch):
         if len(steps) == 11:
             raise KeyboardInterrupt
 
-    _, whole = trained(TINY, folder, tmp_path / "a")
+    _, whole = trained(TINY, scenes, tmp_path / "a")
     with pytest.raises(KeyboardInterrupt):
-        trained(TINY, folder, tmp_path / "b", interrupt)
-    _, resumed = trained(TINY, folder, tmp_path / "b", interrupt)
+        trained(TINY, scenes, tmp_path / "b", interrupt)
+    _, resumed = trained(TINY, scenes, tmp_path / "b", interrupt)
     assert steps[10:] == [11, *range(11, 17)]
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
 
@@ -155,12 +139,12 @@ def test_int8_storage_keeps_each_channel_to_half_a_step(tmp_path):
     assert (tmp_path / "a.safetensors").stat().st_size < 1.05 * layer.weight.numel()
 
 
-def test_the_command_line_trains_a_model_and_a_detector_that_the_simulation_runs(folder, tmp_path):
+def test_the_command_line_trains_a_model_and_a_detector_that_the_simulation_runs(scenes, tmp_path):
     for words in (
-        ["dualpath", "--preset=tiny", "--classes=dark, <dim>,light", "--data", folder],
+        ["dualpath", "--preset=tiny", "--classes=dark, <dim>,light", "--data", scenes],
         [
             *("detector", "--scheme=dualpath", "--detector=energy", "--chunks=200"),
-            *("--weights", tmp_path, "--data", folder / "image"),
+            *("--weights", tmp_path, "--data", scenes / "image"),
         ],
     ):
         done = covertlink("train", *words, "--out", tmp_path)
@@ -169,6 +153,6 @@ def test_the_command_line_trains_a_model_and_a_detector_that_the_simulation_runs
     for picture in ("policy", "difference"):
         assert np.asarray(Image.open(tmp_path / f"dualpath-{picture}.png")).std() > 10
     fields = {"scheme": "dualpath", "covert": True, "detector": "energy"}
-    result = Simulation(tmp_path).send(folder / "image/0.jpg", **fields)
+    result = Simulation(tmp_path).send(scenes / "image/0.jpg", **fields)
     assert [swatch.name for swatch in result.legend] == ["dark", "<dim>", "light"]
     assert result.willie.objection is None

@@ -1,6 +1,7 @@
+import errno
 import os
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from covertlink.shared.errors import InputError
-from covertlink.shared.media import av1, samples
+from covertlink.shared.media import av1, capture, samples
 from covertlink.shared.media.outputs import Outputs
 from covertlink.shared.media.reading import open_video
 from support import footage, frames_of, psnr_db, write_clip
@@ -118,3 +119,24 @@ def test_compressing_never_runs_at_real_time_priority():
 
     av1.compress_to_fit(replace(open_video(samples.SECRET), duration_s=0.2, pulse=look), 3000)
     assert policies and os.SCHED_FIFO not in policies
+
+
+@pytest.mark.parametrize("stalls", [False, True])
+def test_a_camera_that_answers_eagain_between_frames_is_waited_for(tmp_path, monkeypatch, stalls):
+    """As AVFoundation does."""
+    real = av.open(str(write_clip(tmp_path / "a.ts", footage(6))))
+
+    class Camera:
+        streams, format, packets = real.streams, real.format, real.demux(video=0)
+
+        def demux(self, stream):
+            if not stalls:
+                if (packet := next(self.packets, None)) is None:
+                    return
+                yield packet
+            raise av.BlockingIOError(errno.EAGAIN, "Resource temporarily unavailable")
+
+    monkeypatch.setattr(av, "open", lambda *_, **__: nullcontext(Camera()))
+    monkeypatch.setattr(capture, "TIMEOUT_S", 0.2)
+    with pytest.raises(InputError, match="unavailable") if stalls else nullcontext():
+        assert len([*capture.capture("0", (160, 120), 25)]) == 6

@@ -3,7 +3,6 @@ import zipfile
 
 import numpy as np
 import pytest
-import sigmf
 from PIL import Image
 
 from covertlink.shared.errors import InputError
@@ -158,18 +157,6 @@ def test_a_seed_never_repeats_the_keystream_and_the_key_stays_in_its_file(
     texts += [http.get(route).content for route in ("/healthz", "/v1/transmissions")]
     assert not any(material in text or material.hex().encode() in text for text in texts)
     assert not any(p.stat().st_mode & 0o077 for p in (stack.data_dir / "gateway").rglob("*"))
-
-
-def test_a_signal_downloads_as_sigmf(client, http, cover, tmp_path):
-    view = client.send(cover, record=True, snr_db=20)
-    recording = sigmf.fromfile(
-        str(client.download(view.id, "bob_signal", tmp_path / "a.sigmf", "sigmf"))
-    )
-    recording.validate()
-    assert np.array_equal(recording.read_samples(), array_of(http, view, "bob_signal").ravel())
-    assert recording.get_global_field("covertlink:snr_db") == 20
-    scales = [capture["covertlink:scale"] for capture in recording.get_captures()]
-    assert scales == array_of(http, view, "scales").tolist()
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
+import resource
+
 import pytest
 
+from covertlink.services.client import Client
 from covertlink.shared.errors import InputError
 from covertlink.shared.media import samples
-from support import until
+from support import footage, own_gateway, until, write_clip
 
 RATE = "/v1/willie/detection-rate"
 
@@ -85,6 +88,23 @@ def test_training_takes_uploaded_clips(client, cover, secret):
     )
     assert card.data == ["2 uploaded clips"] and card.name.startswith("energy-")
     assert card.training_chunks == 120
+
+
+def test_a_training_set_may_have_more_files_than_a_process_may_open(stack, tmp_path):
+    clip = write_clip(tmp_path / "a.mkv", footage(5, (96, 64)))
+    assert clip.stat().st_size > 16 << 10  # So that each waits in a file of its own.
+    (last := tmp_path / "last.mp4").write_text("not a video")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        with (
+            own_gateway(stack, tmp_path / "data") as (url, _),
+            Client(url) as client,
+            pytest.raises(InputError, match=r"last\.mp4\) cannot be decoded"),
+        ):
+            client.train_detector([*[clip] * 1010, last], scheme="keyed")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
 @pytest.mark.parametrize(

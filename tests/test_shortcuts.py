@@ -53,7 +53,7 @@ def test_mixed_precision_costs_the_cover_next_to_nothing(link, monkeypatch):
     monkeypatch.setattr(precision, "_has_bfloat16", lambda _: True)
     mixed = pictures(*link)
     assert mixed.shape == exact.shape and not np.array_equal(mixed, exact)
-    assert psnr_db(mixed[:5], FRAMES) > psnr_db(exact[:5], FRAMES) - 0.1
+    assert psnr_db(mixed[:5], FRAMES) > psnr_db(exact[:5], FRAMES) - 0.05
 
 
 def test_workers_in_turns_run_at_once_keep_the_order_and_pass_faults_on():

@@ -18,6 +18,7 @@ for command in (
     running.up,
     running.serve,
     running.check,
+    running.public_weights,
     sending.send,
     live.live,
     experiments.evaluate,

@@ -30,7 +30,7 @@ key_app = typer.Typer(help="The key that Alice and Bob share.", no_args_is_help=
 
 
 def up(
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    port: Annotated[int, typer.Option(min=0, max=65535, envvar="COVERTLINK_PORT")] = 8000,
     data_dir: DataDir = None,
     weights: Weights = None,
 ) -> None:
@@ -75,6 +75,14 @@ def check(role: Role) -> None:
 
     config = Config()
     sys.exit(fault_of(role, config.port_of(role), config.tls()))
+
+
+def public_weights(source: Path, target: Path) -> None:
+    """Copy the part of a weights folder that Willie may have. Compose does this at each start."""
+    from covertlink.shared.codecs.registry import CODECS
+    from covertlink.shared.weights.public import copy_public
+
+    copy_public(source, target, [*CODECS])
 
 
 @key_app.command(cls=OnceEach)

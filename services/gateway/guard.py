@@ -5,6 +5,7 @@ import binascii
 import hmac
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from fnmatch import fnmatch
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -14,6 +15,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from covertlink.services.config import Config
+from covertlink.services.gateway.neighbours import hosts_addresses
 from covertlink.shared.errors import InputError
 
 HEADERS = {
@@ -43,6 +45,7 @@ class Guard:
     ) -> None:
         self.app, self.config, self.admissions = app, config, admissions
         self.token = config.token.get_secret_value() if config.token else None
+        self.own_machine = hosts_addresses() if config.published_on_loopback else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app, size = self.app, 0
@@ -60,7 +63,9 @@ class Guard:
 
         if scope["type"] == "http":
             try:
-                self._check(scope["method"], scope["path"], Headers(scope=scope))
+                self._check(
+                    scope["method"], scope["path"], Headers(scope=scope), scope["client"][0]
+                )
             except HTTPException as error:
                 app = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
         await app(scope, receive_within_limit, send_with_headers)
@@ -69,13 +74,22 @@ class Guard:
         if size > (most := self.config.max_upload_bytes):
             raise HTTPException(413, f"A request may have {most:,} bytes: send a smaller file.")
 
-    def _check(self, method: str, path: str, headers: Headers) -> None:
+    def _check(self, method: str, path: str, headers: Headers, peer: str) -> None:
         # A page elsewhere can make a browser post a form or load a video. The browser says so.
         linked = method == "GET" and path in PAGES and headers.get("sec-fetch-dest") == "document"
         foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not linked
-        if foreign or not _is_own(headers.get("origin"), headers.get("host")):
+        if foreign or not self._is_own(headers):
             raise HTTPException(403, "Pages from other origins may not use this gateway.")
-        if self.token and path != "/healthz":
+        stranger = self.own_machine is not None and not (
+            _is_loopback(peer) or peer in self.own_machine
+        )
+        if stranger and not self.token:
+            raise HTTPException(
+                403,
+                f"This gateway answers its own machine alone, and you are {peer}. To serve others, "
+                "start it with COVERTLINK_TOKEN set.",
+            )
+        if self.token and (stranger or path != "/healthz"):
             offered = _offered(headers.get("authorization", ""))
             if not hmac.compare_digest(offered, self.token.encode()):
                 raise HTTPException(
@@ -87,11 +101,22 @@ class Guard:
         if method == "POST" and path in self.admissions:
             self.admissions[path]()
 
-
-def _is_own(origin: str | None, host: str | None) -> bool:
-    with suppress(ValueError):
-        return origin is None or urlsplit(origin).netloc == host
-    return False
+    def _is_own(self, headers: Headers) -> bool:
+        """A proxy may change the Host. Then the browser must vouch for an allowed name's page."""
+        with suppress(ValueError):
+            origin = urlsplit(headers.get("origin", ""))
+            vouched = headers.get("sec-fetch-site") == "same-origin"
+            return (
+                "origin" not in headers
+                or origin.netloc == headers.get("host")
+                or (
+                    vouched
+                    and any(
+                        fnmatch(origin.hostname or "", name) for name in self.config.allowed_names
+                    )
+                )
+            )
+        return False
 
 
 def _offered(authorization: str) -> bytes:

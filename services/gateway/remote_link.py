@@ -10,7 +10,7 @@ from covertlink.services.gateway.peers import Calls, Peers
 from covertlink.shared.detectors.cards import DetectorCard
 from covertlink.shared.experiments.link import Dispatch, Order, Recovery, Sighting, Tap
 from covertlink.shared.rpc.calls import PeerError, gains_in
-from covertlink.shared.rpc.headers import header_message
+from covertlink.shared.rpc.headers import header_message, read_header
 from covertlink.shared.rpc.parts import join, split
 from covertlink.shared.rpc.v1 import alice_pb2, bob_pb2, channel_pb2, willie_pb2
 from covertlink.shared.schemes.registry import SCHEMES
@@ -69,7 +69,7 @@ class RemoteLink:
             telemetry.worked(alice=message.busy_s, channel=message.channel_busy_s)
             telemetry.FRAMES.labels(self.scheme).inc(len(waiting[0].cover))
             cosine = message.cosine if message.HasField("cosine") else None
-            figures = message.header.scale, cosine, message.power
+            figures = read_header(message.header), cosine, message.power
             return Dispatch(waiting.popleft(), *figures, arrays.optional("signal"))
 
         for order in orders:

@@ -29,6 +29,7 @@ from covertlink.services.gateway.faults import NO_SPACE
 from covertlink.services.gateway.fields import check_fields
 from covertlink.services.gateway.guard import Guard, check_exposure
 from covertlink.services.gateway.state import State
+from covertlink.services.gateway.uploads import make_room_for_files
 from covertlink.services.views import Problem
 from covertlink.shared.errors import InputError, explained, is_out_of_space
 from covertlink.shared.rpc.calls import PeerError, PeerRefusal
@@ -90,6 +91,7 @@ def create_app(state: State) -> FastAPI:
 def serve(config: Config) -> None:
     check_exposure(config)
     os.umask(0o077)  # Uploads and outputs hold secrets.
+    make_room_for_files()
     state = State(config)
     tempfile.tempdir = str(state.store.scratch)  # Uploads are spooled there.
 

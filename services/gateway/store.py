@@ -102,8 +102,8 @@ class Tally:
 
 
 class Store:
-    def __init__(self, data_dir: Path) -> None:
-        self.root = data_dir / "gateway"
+    def __init__(self, root: Path) -> None:
+        self.root, data_dir = root, root.parent
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.root.mkdir(mode=0o700, exist_ok=True)
         self._owner = (self.root / "lock").open("w")

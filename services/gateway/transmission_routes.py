@@ -1,9 +1,8 @@
 """/v1/transmissions and /v1/capacity."""
 
 import json
-import shutil
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,12 +10,12 @@ from fastapi import APIRouter, HTTPException, Query, UploadFile
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
-from covertlink.services.gateway.captures import write_sigmf
 from covertlink.services.gateway.state import Gateway, State, find, job_fields
 from covertlink.services.gateway.store import Job
 from covertlink.services.gateway.uploads import Multipart, is_given, keep, keep_video
 from covertlink.services.views import Accepted, TransmissionPage, TransmissionView
 from covertlink.shared.experiments.capacity import Capacity, capacity_of
+from covertlink.shared.experiments.recordings import SIGMF_FORMATS, write_sigmf
 from covertlink.shared.experiments.settings import Settings
 from covertlink.shared.experiments.transmission import Transmission, check_detector
 
@@ -96,7 +95,8 @@ def download_output(
     id: str,
     name: str,
     gateway: Gateway,
-    format: Literal["mp4", "png", "npy", "sigmf", "bin", "zip"] | None = None,
+    format: Literal["mp4", "png", "npy", "sigmf", "sigmf-meta", "sigmf-data", "jsonl", "bin", "zip"]
+    | None = None,
 ) -> FileResponse:
     view = get_transmission(id, gateway)
     if name not in view.outputs:
@@ -110,10 +110,11 @@ def download_output(
     path = folder / f"{name}.{suffix}"
     if not folder.exists():
         raise HTTPException(404, "This transmission's files have been erased: delete its record.")
-    if suffix == "sigmf":
-        scratch = Path(tempfile.mkdtemp())
-        path = write_sigmf(path.with_suffix(".npy"), folder / "scales.npy", view.settings, scratch)
-        cleanup = BackgroundTask(shutil.rmtree, scratch, ignore_errors=True)
+    if suffix in SIGMF_FORMATS:
+        with ExitStack() as on_failure:
+            scratch = on_failure.enter_context(tempfile.TemporaryDirectory())
+            path = write_sigmf(path.with_suffix(".npy"), view.settings, suffix, Path(scratch))
+            cleanup = BackgroundTask(on_failure.pop_all().close)
     return FileResponse(
         path,
         media_type=MEDIA_TYPES.get(suffix, "application/octet-stream"),
@@ -134,5 +135,5 @@ def _view(gateway: State, job: Job) -> TransmissionView:
         **json.loads(job.result or "{}"),
     )
     for name, formats in view.outputs.items():
-        formats += ["sigmf"] if name.endswith("_signal") else []
+        formats += SIGMF_FORMATS if name.endswith("_signal") else []
     return view

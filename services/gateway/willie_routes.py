@@ -10,14 +10,14 @@ from pydantic import Field
 from covertlink.services.gateway.state import Gateway, find, job_fields
 from covertlink.services.gateway.tallies import DetectionRate, TallyFilter, summarize
 from covertlink.services.gateway.teaching import CLIP_NAMES, traffic_for
-from covertlink.services.gateway.uploads import Multipart, is_given, keep_video
+from covertlink.services.gateway.uploads import ManyFilesRoute, Multipart, is_given, keep_video
 from covertlink.services.views import Accepted, TrainingSettings, TrainingView
 from covertlink.shared.detectors.cards import DetectorCard, check_name
 from covertlink.shared.detectors.registry import members_of
 from covertlink.shared.link.channel import CHANNELS
 from covertlink.shared.schemes.registry import SCHEMES
 
-router = APIRouter(prefix="/v1/willie", tags=["willie"])
+router = APIRouter(prefix="/v1/willie", tags=["willie"], route_class=ManyFilesRoute)
 
 
 class TrainingForm(TrainingSettings):

@@ -34,8 +34,8 @@ VIEWERS = 2
 class Willie(willie_pb2_grpc.WillieServicer):
     def __init__(self, config: Config) -> None:
         self.weights = Weights(config.weights_dir, config.torch_device())
-        folders = [config.data_dir, *filter(None, [config.weights_dir])]
-        self.shelf = DetectorShelf(folders, self.weights.device)
+        folders = filter(None, [config.weights_dir])
+        self.shelf = DetectorShelf(folders, self.weights.device, config.folder_of("willie"))
         for name in SCHEMES.built_in:  # Bad weights should stop the start, not a job.
             SCHEMES[name].public_receiver(self.weights)
             self.shelf.get(name, DEFAULT_DETECTOR)

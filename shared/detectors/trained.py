@@ -62,8 +62,15 @@ class Watch:
 class DetectorShelf:
     """The shipped detectors and those in the user's folders. New ones go in the first folder."""
 
-    def __init__(self, folders: Iterable[Path] = (), device: torch.device | str = "cpu") -> None:
-        self.folders = [folder / "detectors" for folder in (*folders, store.SHIPPED)]
+    def __init__(
+        self,
+        folders: Iterable[Path] = (),
+        device: torch.device | str = "cpu",
+        own: Path | None = None,
+    ) -> None:
+        """Each of `folders` has them in detectors/. `own` has them directly, and comes first."""
+        self.folders = [own] if own else []
+        self.folders += [folder / "detectors" for folder in (*folders, store.SHIPPED)]
         self.device = device
         self._saving = threading.Lock()
         self._weights: dict[Path, store.Weights] = {}

@@ -33,7 +33,8 @@ class Dispatch:
     """Alice's report on a chunk. Signals, here and below, may be None unless recording."""
 
     order: Order
-    scale: float
+    header: Header
+    """As it was sent, with its scale and salt."""
     cosine: float | None
     power: float
     signal: Symbols | None

@@ -50,7 +50,7 @@ class LocalLink:
             self.held.append(willies)
             cargo = self.covert.extract(bobs, sent.header.chunk in told)
             yield (
-                Dispatch(order, sent.header.scale, sent.cosine, sent.power, sent.signal),
+                Dispatch(order, sent.header, sent.cosine, sent.power, sent.signal),
                 Recovery(self.public.decode(bobs), cargo, bobs.signal, bobs.gains),
             )
 

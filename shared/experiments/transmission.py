@@ -9,6 +9,7 @@ import numpy as np
 from covertlink.shared.detectors.cards import PLAIN_DETECTOR, DetectorCard
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.link import Link, Order, Tap
+from covertlink.shared.experiments.recordings import header_json
 from covertlink.shared.experiments.results import Metrics, Opinion, Result, Swatch
 from covertlink.shared.experiments.screens import show
 from covertlink.shared.experiments.settings import Settings
@@ -84,7 +85,8 @@ class Transmission:
                 outputs.add_row("alice_signal", sent.signal)
                 outputs.add_row("bob_signal", found.signal)
                 outputs.add_row("bob_gains", found.gains)
-                outputs.add_row("scales", np.array(sent.scale, np.float32))
+                outputs.add_row("scales", np.array(sent.header.scale, np.float32))
+                outputs.add_line("headers", header_json(sent.header))
                 cosines += [sent.cosine] if sent.order.cargo and sent.cosine is not None else []
                 powers.append(sent.power)
                 progress(BOBS_SHARE * (index + 1) / chunks)

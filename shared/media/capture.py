@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from covertlink.shared.errors import InputError
@@ -17,6 +18,7 @@ from covertlink.shared.media.containers import decoded
 from covertlink.shared.media.reading import open_video
 
 TIMEOUT_S = 15
+POLL_S = 0.005
 
 
 def capture(source: str, box: Size, fps: int) -> Generator[Frames, None, None]:
@@ -56,9 +58,24 @@ def _streamed(source: str, box: Size) -> Iterator[tuple[float, Frames]]:
             if not container.streams.video:
                 raise InputError("The source has no video.")
             stream = container.streams.video[0]
-            for frame in display.deinterlaced(decoded(container, stream)):
+            for frame in display.deinterlaced(_patiently(container, stream)):
                 size = display.shown_size(frame, float(stream.sample_aspect_ratio or 1))
                 at = time.monotonic() if frame.pts is None else frame.time
                 yield at, display.picture(frame, fitted(size, box), scaler)
     except av.FFmpegError as error:  # Its own text has the URL, which may hold a password.
         raise InputError(f"The camera or stream cannot be read: {error.strerror}.") from None
+
+
+def _patiently(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    """A camera on macOS does not wait for its next frame: it answers EAGAIN until there is one."""
+    latest = time.monotonic()
+    while True:
+        try:
+            for frame in decoded(container, stream):
+                yield frame
+                latest = time.monotonic()
+            return
+        except av.BlockingIOError:
+            if time.monotonic() - latest > TIMEOUT_S:
+                raise
+            time.sleep(POLL_S)

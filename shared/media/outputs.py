@@ -27,6 +27,7 @@ class Outputs(ExitStack):
         self.quality: dict[str, Quality] = defaultdict(Quality)
         self._videos: dict[str, Mp4Writer] = {}
         self._arrays: dict[str, NpyWriter] = {}
+        self._texts: dict[str, BinaryIO | None] = {}
 
     def add_frames(
         self,
@@ -56,6 +57,13 @@ class Outputs(ExitStack):
         """Adds to an array that only recorded runs keep."""
         if row is not None:
             self._add_rows(name, row[None])
+
+    def add_line(self, name: str, line: bytes) -> None:
+        """Adds to a JSON Lines file that only recorded runs keep."""
+        if self.record and name not in self._texts:
+            self._texts[name] = self.open(name, "jsonl")
+        if file := self._texts.get(name):
+            file.write(line + b"\n")
 
     def open(self, name: str, suffix: str) -> BinaryIO | None:
         path = self._new(name, suffix)

@@ -35,6 +35,8 @@ def connect(address: str, tls: Tls | None = None) -> grpc.Channel:
         # The default back-off grows to two minutes; a restarted peer should be found at once.
         "grpc.initial_reconnect_backoff_ms": 200,
         "grpc.max_reconnect_backoff_ms": 1000,
+        # A stopped container has no address, and the next lookup would otherwise wait 30 s.
+        "grpc.dns_min_time_between_resolutions_ms": 500,
         # A frozen peer fails the call within half a minute, long before its deadline.
         "grpc.keepalive_time_ms": 10_000,
         "grpc.keepalive_timeout_ms": 15_000,

@@ -66,6 +66,13 @@ def _dequantized(state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     return state
 
 
+def _read_card(path: Path) -> Card:
+    try:
+        return Card.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path} is not a card that this release reads: {error}") from None
+
+
 class Weights:
     """Finds weights by name: in the user's folder if it has them, otherwise in the package."""
 
@@ -77,11 +84,7 @@ class Weights:
         self._loaded: dict[str, tuple[nn.Module, str]] = {}
 
     def card(self, name: str) -> Card:
-        path = self._locate(name, ".json")
-        try:
-            return Card.model_validate_json(path.read_bytes())
-        except ValidationError as error:
-            raise InputError(f"{path} is not a card that this release reads: {error}") from None
+        return _read_card(self._locate(name, ".json"))
 
     def has(self, name: str) -> bool:
         return name in self._loaded or any((f / f"{name}.json").is_file() for f in self.folders)
@@ -114,7 +117,11 @@ class Weights:
         if hashlib.sha256(data).hexdigest() != card.sha256:
             raise InputError(f"{path} does not match the hash in its card: restore both files.")
         for other, sha256 in card.trained_with.items():
-            if self.card(other).sha256 != sha256:
+            cards = (folder / f"{other}.json" for folder in self.folders)  # Willie has no more.
+            if (
+                not (found := next(filter(Path.is_file, cards), None))
+                or _read_card(found).sha256 != sha256
+            ):
                 raise InputError(f"{path} was trained with other '{other}' weights: copy both.")
         try:
             model = build(card.config)

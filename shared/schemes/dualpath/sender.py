@@ -1,7 +1,9 @@
 """Alice's side of the dual-path scheme."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import torch
 from torch import Tensor
@@ -27,11 +29,17 @@ class Sender(roles.Sender):
     def models(self, codec: str) -> str:
         return self.weights.fingerprint(Encoder.WEIGHTS)
 
-    def encode(self, header: Header, cover: Frames) -> Tensor:
-        return as_input(torch.from_numpy(cover), self.weights.device)
+    def encode(self, header: Header, cover: Frames) -> Callable[[int], Tensor]:
+        """Each path runs when it is first sent, or every time if it draws noise."""
+        run = partial(self._run, as_input(torch.from_numpy(cover), self.weights.device))
+        return run if self.encoder.config.method == "noise" else cache(run)
+
+    def hide(self, header: Header, encoded: Callable[[int], Tensor], cargo: roles.Cargo) -> Sent:
+        signal = encoded(STEGO if cargo else EXPLICIT)
+        # The decoders need no scale, and the true one would be evidence for Willie.
+        return Sent(replace(header, scale=1.0), signal.numpy().copy(), None)
 
     @torch.inference_mode()
-    def hide(self, header: Header, encoded: Tensor, cargo: roles.Cargo) -> Sent:
-        (signal,) = self.encoder(encoded, [STEGO if cargo else EXPLICIT], self.generator)
-        # The decoders need no scale, and the true one would be evidence for Willie.
-        return Sent(replace(header, scale=1.0), signal.flatten().cpu().numpy(), None)
+    def _run(self, image: Tensor, path: int) -> Tensor:
+        signal: Tensor = self.encoder(image, [path], self.generator)[0]
+        return signal.flatten().cpu()
