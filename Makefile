@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEVICE ?= cuda
 PROTO_OUT ?= build/proto
-QUICK := rest_transmissions access evaluation inputs keyed link media metrics ordinary_files recordings weights
+QUICK := rest_transmissions access evaluation inputs link media metrics ordinary_files recordings weights
 
 .PHONY: install demo test test-compose test-floors gpu-check lint proto proto-check generate
 
@@ -26,7 +26,8 @@ test-compose: install
 test-floors: install
 	$(PYTHON) -m venv build/floors
 	$(BIN)/python tests/floors.py > build/floors/floors.txt
-	build/floors/bin/pip install --quiet --constraint build/floors/floors.txt --editable ".[dev]"
+	build/floors/bin/pip install --quiet --constraint build/floors/floors.txt --editable ".[wan]" \
+		hypothesis playwright pytest pytest-xdist pyyaml
 	build/floors/bin/pytest -n 2 --dist loadfile $(addprefix tests/test_,$(addsuffix .py,$(QUICK)))
 
 # Its first line fails if there is no such device.

@@ -8,10 +8,14 @@ import pytest
 from scipy.stats import norm
 
 from covertlink.shared.detectors.calibration import Scored, bars_at, calibrate
-from covertlink.shared.detectors.cards import Conditions
+from covertlink.shared.detectors.cards import Conditions, TrainingBrief
 from covertlink.shared.detectors.labels import Label
+from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.metrics.detection import detection, pool, pooled_errors
+from covertlink.shared.training.detector import train_detectors
+from covertlink.shared.training.traffic import TrafficPlan, shared_out
+from covertlink.shared.weights.store import Weights
 from support import ROOT, footage, write_clip
 
 
@@ -68,3 +72,18 @@ def test_a_detector_of_format_1_opens_and_keeps_to_its_size(tmp_path):
         return simulation.send(clip, scheme="semcovert", detector="old", seed=0).willie.verdict
 
     assert (verdict((320, 240)), verdict((64, 48))) == ("public", "invalid")
+
+
+def test_clips_for_the_thresholds_move_them_and_teach_nothing(clips, tmp_path):
+    write_clip(tmp_path / "flat.mkv", np.full((25, 48, 64, 3), 99, np.uint8))
+    plan = TrafficPlan(scheme="semcovert", snrs_db=[25], pairs=shared_out(60))
+    briefs = [TrainingBrief(name="mine", scheme="semcovert", kind="similarity")]
+
+    def trained(out, *others):
+        [card] = train_detectors(plan, briefs, [clips], Weights(), out, lambda _: None, others)
+        return card.thresholds, Weights(out / "detectors/semcovert").card("mine").sha256
+
+    with pytest.raises(InputError, match="must not be trained on"):
+        trained(tmp_path / "c", clips)
+    widened, plain = trained(tmp_path / "a", tmp_path), trained(tmp_path / "b")
+    assert widened[0] != plain[0] and widened[1] == plain[1]

@@ -7,6 +7,7 @@ from common import pick, read, select
 from covertlink.shared.detectors.registry import BUILT_IN_KINDS as KINDS
 
 SETS = {"ucf101": "UCF101", "davis": "DAVIS", "mot": "MOT"}
+SENT_AND_LOST = "Secret sent", "Secret lost"
 
 
 def decibels(value):
@@ -26,8 +27,12 @@ def psnr(row, role="cover"):
     return f"{row[f'{role}_psnr_db']:.2f}" if row["clips"] else "refused"
 
 
+def sent_and_lost(row):
+    return f"{row['secret_sent_share']:.0%}", f"{row['secret_loss_rate']:.0%}"
+
+
 def semcovert_quality():
-    yield "Clips", "SNR", "Public only", "Cover", "Secret", "Secret lost", "Leak weight"
+    yield "Clips", "SNR", "Public only", "Cover", "Secret", *SENT_AND_LOST, "Leak weight"
     for part, title in SETS.items():
         rows = select(read(part), scheme="semcovert")
         for hiding in select(rows, capacity_ratio=1):
@@ -35,7 +40,7 @@ def semcovert_quality():
                 yield (
                     *(title, decibels(hiding["snr_db"])),
                     psnr(pick(rows, capacity_ratio=0, snr_db=hiding["snr_db"])),
-                    *(psnr(hiding), psnr(hiding, "secret"), f"{hiding['secret_loss_rate']:.0%}"),
+                    *(psnr(hiding), psnr(hiding, "secret"), *sent_and_lost(hiding)),
                     f"{hiding['leak_weight']:.3f}",
                 )
 
@@ -52,14 +57,14 @@ def codecs():
 
 
 def keyed_quality():
-    yield "Clips", "SNR", "Design SNR", "Codec", "Cover", "Secret", "Secret lost"
+    yield "Clips", "SNR", "Design SNR", "Codec", "Cover", "Secret", *SENT_AND_LOST
     for part, title in SETS.items():
         rows = select(read(f"beyond-{part}"), scheme="keyed", capacity_ratio=1)
         for row in sorted(rows, key=lambda row: row["snr_db"]):
             yield (
                 *(title, decibels(row["snr_db"]), decibels(row["design_snr_db"] or row["snr_db"])),
                 *(f"`{row['codec_used']}`", psnr(row), psnr(row, "secret")),
-                f"{row['secret_loss_rate']:.0%}",
+                *sent_and_lost(row),
             )
 
 
@@ -76,6 +81,30 @@ def timing():
     yield "Statistic", "AUC", "p (Mann–Whitney)"
     for row in read("timing"):
         yield row["statistic"].capitalize(), span(row, "auc", ".2f"), f"{row['p_value']:.2f}"
+
+
+def queue_timing():
+    yield "Queue", "Transmissions", "AUC of the pause before each", "p (Mann–Whitney)"
+    for name, title in (("unpaced", "Without slots"), ("paced", "With slots")):
+        [row] = read(f"timing-{name}")
+        yield title, row["transmissions"], span(row, "auc", ".2f"), f"{row['p_value']:.2g}"
+
+
+def willies_verdicts():
+    rows = select(read("verdicts"), who="willie")
+    yield "Scheme", *(f"{n} chunk{'s' * (n > 1)}" for n in dict.fromkeys(r["chunks"] for r in rows))
+    for scheme in dict.fromkeys(row["scheme"] for row in rows):
+        yield f"`{scheme}`", *(f"{r['false']} of {r['sent']}" for r in select(rows, scheme=scheme))
+
+
+def bobs_verdicts():
+    rows = select(read("verdicts"), who="bob")
+    levels = dict.fromkeys(row["snr_db"] for row in rows)
+    yield "Cover", "Invented, all SNRs", *(f"Found, {decibels(level)}" for level in levels)
+    for size in dict.fromkeys(row["size"] for row in rows):
+        own = select(rows, size=size)
+        invented = f"{sum(r['false'] for r in own)} of {sum(r['sent'] for r in own)}"
+        yield size, invented, *(f"{row['found'] / row['sent']:.0%}" for row in own)
 
 
 def semcovert_detection():

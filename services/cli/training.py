@@ -195,6 +195,15 @@ def detector(
         list[str] | None,
         many("--size", "64x48 up to the largest clip's", "One more frame size to calibrate for."),
     ] = None,
+    others: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--calibrate-on",
+            exists=True,
+            file_okay=False,
+            help="More clips, for the thresholds alone. Repeatable.",
+        ),
+    ] = None,
     chunks: Annotated[int, typer.Option(min=200, help="How much traffic to make.")] = 2000,
     out: Out = Path("runs"),
     weights: Weights = None,
@@ -238,7 +247,7 @@ def detector(
     briefs = briefs[ranks.RANK :: ranks.WORLD]
     models = store.Weights(weights, Config().torch_device(busy_processes=1))
     with progress_bar("Training") as advance:
-        cards = train_detectors(plan, briefs, data, models, out, advance)
+        cards = train_detectors(plan, briefs, data, models, out, advance, others or [])
     for card in cards:
         outcome = (
             f"AUC {card.test.auc:.3f} on {card.test.chunks} chunks" if card.test else "INVALID"

@@ -12,13 +12,13 @@ from covertlink.shared.detectors.fitting import Example, Fitter
 from covertlink.shared.detectors.trained import DetectorShelf
 from covertlink.shared.errors import InputError
 from covertlink.shared.link.channel import Channel
-from covertlink.shared.media.datasets import digest, find_clips
+from covertlink.shared.media.datasets import digest, find_clips, sources_of
 from covertlink.shared.media.folders import described
 from covertlink.shared.provenance import fingerprint
 from covertlink.shared.schemes.keys import Key
 from covertlink.shared.schemes.registry import SCHEMES
 from covertlink.shared.schemes.roles import Sender
-from covertlink.shared.training.footage import split_footage
+from covertlink.shared.training.footage import Footage, split_footage
 from covertlink.shared.training.traffic import Traffic, TrafficPlan, sizes_for
 from covertlink.shared.weights.store import Weights
 
@@ -50,12 +50,19 @@ def train_detectors(
     weights: Weights,
     out: Path,
     progress: Callable[[float], None],
+    also_for_thresholds: Sequence[Path] = (),
 ) -> list[DetectorCard]:
     """The briefs differ in kind and name alone. Those that this command has finished are kept."""
     shelf, scheme = DetectorShelf([out]), SCHEMES[plan.scheme]
-    found = {folder: find_clips(folder) for folder in folders}
-    paths = [path for own in found.values() for path in own]
+    found = {folder: find_clips(folder) for folder in (*folders, *also_for_thresholds)}
+    paths = [path for folder in dict.fromkeys(folders) for path in found[folder]]
     footage, demonstration = split_footage([(path, path.name) for path in paths], plan.seed)
+    if others := [path for folder in also_for_thresholds for path in found[folder]]:
+        if set(map(Path.resolve, others)) & set(map(Path.resolve, paths)):
+            raise InputError("Clips for the thresholds must not be trained on: give other ones.")
+        sources = sources_of([(path, path.name) for path in others])
+        more = [Footage(p, len(paths) + source) for p, source in zip(others, sources, strict=True)]
+        footage["thresholds"], paths = footage["calibration"] + more, paths + others
     traffic = Traffic(plan.model_copy(update={"sizes": sizes_for(paths, plan.sizes)}), footage)
     sender = scheme.sender(weights, Key.throwaway(plan.seed))
     facts = {

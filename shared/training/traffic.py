@@ -91,6 +91,10 @@ def sizes_for(clips: Sequence[Path], more: Sequence[Size] = ()) -> list[Size]:
     return [*sizes, largest] if math.prod(largest) > max(map(math.prod, sizes)) else sizes
 
 
+def _shuffled(footage: list[Footage], rng: np.random.Generator) -> list[Footage]:
+    return [footage[index] for index in rng.permutation(len(footage))]
+
+
 class Traffic:
     """The lessons of a plan, in order."""
 
@@ -107,8 +111,9 @@ class Traffic:
 
     def __iter__(self) -> Iterator[Lesson]:
         rng = np.random.default_rng(self.plan.seed)
-        clips = {s: [f[i] for i in rng.permutation(len(f))] for s, f in self.footage.items()}
-        clips["thresholds"] = clips["calibration"]
+        clips = {split: _shuffled(self.footage[split], rng) for split in SPLITS}
+        wider = _shuffled(self.footage.get("thresholds", []), rng.spawn(1)[0])
+        clips["thresholds"] = wider or clips["calibration"]
         cutter, transmissions = Cutter(self.layout, rng), count()
         for number, (split, turn, links, size) in enumerate(self._rounds):
             geometry, cover, secret, sources = cutter.cut(clips[split], turn, size)
@@ -141,7 +146,8 @@ class Traffic:
         """Willie's SNR need not be the one that the dither was sized for, so all pairs are sent."""
         plan = self.plan
         each = CHUNKS if self.layout.frames == 1 else 1  # Clips in one transmission.
-        clips = min(len(self.footage["calibration"]), 2 * each * plan.pairs["calibration"])
+        footage = self.footage.get("thresholds", self.footage["calibration"])
+        clips = min(len(footage), 2 * each * plan.pairs["calibration"])
         turns = math.ceil(max(LEAST_FOR_THRESHOLDS, clips) / each)
         by_pixels = {Geometry(*s, 1, Fraction(1), self.layout).pixels: s for s in plan.sizes[::-1]}
         for size, turn in product(by_pixels.values(), range(turns)):
