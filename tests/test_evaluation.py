@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from scipy.stats import ttest_1samp
 
 from covertlink.services.stack import free_ports
 from covertlink.shared.errors import InputError
@@ -44,8 +45,18 @@ def test_it_writes_results_tables_and_a_report_that_needs_nothing_else(whole):
     )
     assert all(pair["cover"] != pair["secret"] for pair in stored["pairing"])
     [row] = select(stored["rows"], scheme="semcovert", snr_db=25, capacity_ratio=1, channel="awgn")
-    low, high = row["intervals"]["secret_psnr_db"]
-    assert 22 < low <= row["secret_psnr_db"] <= high and 0.7 < row["latent_cosine"] < 1
+    with (whole / "clips.csv").open(encoding="utf-8-sig") as file:
+        same = {
+            "scheme": "semcovert",
+            "snr_db": "25.0",
+            "secret_loss_rate": "0.0",
+            "channel": "awgn",
+        }
+        each = [float(clip["secret_psnr_db"]) for clip in select([*csv.DictReader(file)], **same)]
+    assert len(each) == 3 and min(each) > 22
+    students = ttest_1samp(each, 0).confidence_interval()
+    assert row["intervals"]["secret_psnr_db"] == pytest.approx(students, abs=0.01)
+    assert 0.7 < row["latent_cosine"] < 1
     assert row["leak_weight"] < 0.1 and row["detection"]["ensemble"]["chunks"] == 12
     assert all(
         r["objections"] and not r["detection"] for r in select(stored["rows"], channel="rician")

@@ -162,6 +162,7 @@ def test_too_much_work_drops_chunks_says_so_and_recovers(stack, client):
     dropped = [event for event in seen if event.dropped]
     assert np.all(np.diff([event.chunk for event in seen]) == 1)
     assert 5 <= len(dropped) <= view.dropped_chunks
+    assert any("alice" in event.dropped for event in dropped)  # She sends nothing stale.
     assert any(not event.dropped for event in seen if event.chunk > dropped[4].chunk)
     for event in seen:
         assert bool(event.dropped) == (None in (event.cover_psnr_db, event.willie_score))

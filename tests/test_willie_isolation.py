@@ -15,6 +15,7 @@ import pytest
 
 from covertlink.services.client import Client
 from covertlink.services.gateway import slots
+from covertlink.services.gateway.remote_link import deadline_s
 from covertlink.services.probe import fault_of
 from covertlink.services.stack import free_ports
 from covertlink.shared.rpc.calls import connect
@@ -39,6 +40,7 @@ class Proxy(grpc.GenericRpcHandler):
                 "metadata": dict(details.invocation_metadata),
                 "requests": list(requests),
                 "replies": [],
+                "deadline_s": context.time_remaining(),
             }
             self.calls.append(call)
             for reply in self.wire.stream_stream(details.method)(
@@ -97,6 +99,8 @@ def overheard(url, proxies, cover, **fields):
             assert len(bytes.fromhex(request.ticket)) == 16 and f"{SEED:x}" not in request.ticket
             request.ClearField("ticket")
             messages.append(request.SerializeToString())
+            allowed_s = deadline_s(view.metrics.chunks * view.metrics.symbols_per_chunk)
+            assert call["deadline_s"] == pytest.approx(allowed_s, abs=2)  # The cover's alone.
         else:
             assert call["method"] in ("Describe", "ListDetectors") and call["requests"] == [b""]
             messages.append(call["method"])
