@@ -4,7 +4,7 @@ DEVICE ?= cuda
 PROTO_OUT ?= build/proto
 QUICK := rest_transmissions access evaluation inputs link media metrics ordinary_files recordings weights
 
-.PHONY: install demo test test-compose test-floors gpu-check lint proto proto-check generate
+.PHONY: install demo test test-all test-compose test-floors gpu-check lint proto proto-check generate
 
 install: .venv/installed
 
@@ -17,6 +17,9 @@ demo: install
 	$(BIN)/covertlink demo
 
 test: install
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-all: install
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-compose: install
@@ -28,7 +31,7 @@ test-floors: install
 	$(BIN)/python tests/floors.py > build/floors/floors.txt
 	build/floors/bin/pip install --quiet --constraint build/floors/floors.txt --editable ".[wan]" \
 		hypothesis playwright pytest pytest-xdist pyyaml
-	build/floors/bin/pytest -n 2 --dist loadfile $(addprefix tests/test_,$(addsuffix .py,$(QUICK)))
+	build/floors/bin/pytest -n 2 --dist loadfile -m "not slow" $(addprefix tests/test_,$(addsuffix .py,$(QUICK)))
 
 # Its first line fails if there is no such device.
 gpu-check: export COVERTLINK_DEVICE = $(DEVICE)

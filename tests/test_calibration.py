@@ -13,6 +13,7 @@ from covertlink.shared.detectors.labels import Label
 from covertlink.shared.errors import InputError
 from covertlink.shared.experiments.simulation import Simulation
 from covertlink.shared.metrics.detection import detection, pool, pooled_errors
+from covertlink.shared.training import traffic
 from covertlink.shared.training.detector import train_detectors
 from covertlink.shared.training.traffic import TrafficPlan, shared_out
 from covertlink.shared.weights.store import Weights
@@ -74,7 +75,8 @@ def test_a_detector_of_format_1_opens_and_keeps_to_its_size(tmp_path):
     assert (verdict((320, 240)), verdict((64, 48))) == ("public", "invalid")
 
 
-def test_clips_for_the_thresholds_move_them_and_teach_nothing(clips, tmp_path):
+def test_clips_for_the_thresholds_move_them_and_teach_nothing(clips, tmp_path, monkeypatch):
+    monkeypatch.setattr(traffic, "SIZES", [(64, 48)])
     write_clip(tmp_path / "flat.mkv", np.full((25, 48, 64, 3), 99, np.uint8))
     plan = TrafficPlan(scheme="semcovert", snrs_db=[25], pairs=shared_out(60))
     briefs = [TrainingBrief(name="mine", scheme="semcovert", kind="similarity")]

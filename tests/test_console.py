@@ -117,6 +117,7 @@ def test_files_are_sent_played_downloaded_and_deleted(console, cover, secret):
     expect(row).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_willie_is_trained_and_the_detector_offered(console):
     console.get_by_role("link", name="Train Willie").click()
     form = console.locator("#train-form")

@@ -58,7 +58,7 @@ def test_keyed_traffic_is_at_chance(kind, snr_db):
     assert card.test.false_alarm_rate < 0.12
 
 
-@pytest.mark.parametrize("kind", ["moments", "ensemble"])
+@pytest.mark.parametrize("kind", ["moments", pytest.param("ensemble", marks=pytest.mark.slow)])
 def test_without_the_keystream_willie_catches_it(kind, monkeypatch):
     monkeypatch.setattr(ChunkCipher, "keystream", lambda self, count: np.zeros(count, np.uint32))
     fitter = Fitter(keyed_traffic(25), TrainingBrief(name="test", scheme="keyed"))

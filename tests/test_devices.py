@@ -15,7 +15,7 @@ from covertlink.shared.experiments.transmission import Transmission
 from covertlink.shared.media import samples
 from covertlink.shared.media.outputs import Outputs
 from covertlink.shared.media.reading import open_video
-from covertlink.shared.training import adaptive, codec, semcovert
+from covertlink.shared.training import adaptive, codec, semcovert, traffic
 from covertlink.shared.training.detector import train_detectors
 from covertlink.shared.training.dualpath import recipes
 from covertlink.shared.training.dualpath.run import train_dualpath
@@ -107,6 +107,7 @@ def test_training_takes_steps_and_the_cpu_runs_the_result(device, name, clips, s
 
 def test_every_detector_trains(device, clips, tmp_path, monkeypatch):
     monkeypatch.setattr(neural, "MIN_STEPS", 5)
+    monkeypatch.setattr(traffic, "SIZES", [(64, 48)])
     plan = TrafficPlan(scheme="semcovert", snrs_db=[25], pairs=shared_out(100))
     about = {"scheme": "semcovert", "kind": "ensemble", "name": "mine", "data": [], "command": ""}
     [card] = train_detectors(

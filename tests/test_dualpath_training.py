@@ -139,6 +139,7 @@ def test_int8_storage_keeps_each_channel_to_half_a_step(tmp_path):
     assert (tmp_path / "a.safetensors").stat().st_size < 1.05 * layer.weight.numel()
 
 
+@pytest.mark.slow
 def test_the_command_line_trains_a_model_and_a_detector_that_the_simulation_runs(scenes, tmp_path):
     for words in (
         ["dualpath", "--preset=tiny", "--classes=dark, <dim>,light", "--data", scenes],

@@ -84,6 +84,7 @@ def test_it_agrees_with_the_services(whole, clips, client):
             )
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_results(whole, clips, tmp_path):
     words = ["evaluate", clips, *SWEEP, "--out", tmp_path]
     with subprocess.Popen([*COVERTLINK, *words]) as process:
@@ -100,6 +101,7 @@ def test_two_processes_give_the_same_results(whole, clips, tmp_path):
     assert (tmp_path / "results.json").read_text() == (whole / "results.json").read_text()
 
 
+@pytest.mark.slow
 def test_two_processes_train_one_model_on_both_their_batches(clips, tmp_path):
     words = ["train", "grid", "--preset", "tiny", "--data", clips, "--val", clips, "--out"]
     torchrun(*words, tmp_path / "two")
@@ -185,6 +187,7 @@ def test_names_stay_text_and_other_files_are_safe(clips, simulation, tmp_path):
     assert next(csv.DictReader((tmp_path / "out/clips.csv").open()))["cover"].startswith("'=")
 
 
+@pytest.mark.slow
 def test_the_quick_reproduction_labels_every_row(tmp_path):
     done = covertlink("reproduce", "--out", tmp_path, "--only", "ucf101")
     assert done.returncode == 0, done.stderr

@@ -66,8 +66,12 @@ def state_of(client, id):
     return httpx.get(f"{client.url}/v1/transmissions/{id}", trust_env=False).json()
 
 
-def test_whatever_room_is_left_a_job_is_whole_or_says_why_not(stack, disk, cover, secret, tmp_path):
+def test_whatever_room_is_left_a_job_is_whole_or_says_why_not(stack, disk, tmp_path):
     """The room runs out at the upload, at each output in turn, and at the record."""
+    cover, secret = (  # Smaller than the outputs, so that a job can start and not finish.
+        encoded(tmp_path / f"{count}.mp4", footage(count), "libx264", options={"crf": "35"})
+        for count in (28, 12)
+    )
     fields = {"secret": secret, "scheme": "semcovert"}
     with gateway_on(stack, disk) as (client, gateway):
         before = disk.free()
@@ -75,7 +79,7 @@ def test_whatever_room_is_left_a_job_is_whole_or_says_why_not(stack, disk, cover
         uploads, outputs = cover.stat().st_size + secret.stat().st_size, before - disk.free()
         steps = range(uploads, uploads + outputs + 16 * PAGE, outputs // 12)
         endings = []
-        for leave in (0, uploads // 2, *steps, 3 * uploads):
+        for leave in (0, uploads // 2, *steps, 3 * (uploads + outputs)):
             disk.fill(leave)
             id = None
             try:

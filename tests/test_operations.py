@@ -93,6 +93,7 @@ def test_a_replaced_key_is_used_at_once(stack, client, cover, secret):
     assert client.send(cover, secret=secret).bob.status == "complete"
 
 
+@pytest.mark.slow
 def test_up_restarts_the_gateway_whose_job_then_finishes_and_leaves_nothing_behind(
     tmp_path, long_clip
 ):
@@ -128,6 +129,7 @@ def test_up_restarts_the_gateway_whose_job_then_finishes_and_leaves_nothing_behi
             os.kill(pid, 0)
 
 
+@pytest.mark.slow
 def test_bench_times_every_interface_beside_x264(tmp_path):
     words = ["bench", "--scheme", "semcovert", "--height", 240, "--seconds", 0.4, "--no-paper"]
     done = covertlink(*words, cwd=tmp_path)

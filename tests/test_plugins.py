@@ -65,6 +65,7 @@ def test_the_example_is_short():
     assert len((ROOT / "docs/examples/plugin/tail.py").read_text().splitlines()) < 60
 
 
+@pytest.mark.slow
 def test_a_new_detector_is_trained_and_compared_in_a_report(env, clips, tmp_path):
     here = {"env": env, "cwd": tmp_path}
     training = ["train", "detector", "--scheme", "tail", "--detector", "profile", "--chunks", 300]

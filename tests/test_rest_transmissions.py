@@ -68,7 +68,9 @@ def test_the_services_and_the_simulation_agree(client, simulation, cover, secret
     assert remote.willie.scores == pytest.approx(local.willie.scores, abs=1e-2)
 
 
-@pytest.mark.parametrize(("size", "count"), [((1920, 1080), 6), ((161, 97), 7)])
+@pytest.mark.parametrize(
+    ("size", "count"), [pytest.param((1920, 1080), 6, marks=pytest.mark.slow), ((161, 97), 7)]
+)
 @pytest.mark.parametrize("scheme", VIDEO_SCHEMES)
 def test_any_size_comes_back_as_it_went(client, tmp_path, secret, scheme, size, count):
     clip = write_clip(tmp_path / "a.mkv", footage(count, size), fps=12)

@@ -36,6 +36,7 @@ def test_the_detection_rate_follows_the_traffic(client, http, cover, secret):
         assert http.get(RATE, params=wrong).status_code == 422
 
 
+@pytest.mark.slow
 def test_a_willie_who_expects_no_dither_sees_the_dither(client, http):
     http.delete(RATE)
     covert = client.send(samples.COVER, secret=samples.SECRET, snr_db=15)
@@ -82,6 +83,7 @@ def test_training_runs_beside_transmissions_and_survives_a_restart(
     assert (rate["chunks"], rate["invalid_chunks"], rate["auc"]) == (0, 6, None)
 
 
+@pytest.mark.slow
 def test_training_takes_uploaded_clips(client, cover, secret):
     card = client.train_detector(
         [cover, secret], scheme="keyed", detector="energy", chunks=200, seed=0

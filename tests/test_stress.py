@@ -18,6 +18,7 @@ from covertlink.shared.media import samples
 from support import CONTAINERS, encoded, footage, frames_of, memory_mb, own_gateway, write_clip
 
 
+@pytest.mark.slow
 def test_mixed_transmissions_survive_kills_of_every_process(tmp_path, full):
     count, clients, kills = (200, 8, 20) if full else (20, 4, 5)
     cover = write_clip(tmp_path / "cover.mkv", footage(20, (96, 64)))

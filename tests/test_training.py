@@ -92,6 +92,7 @@ def test_each_loss_term_reaches_the_parts_that_it_should(crops, monkeypatch):
     assert reached("log_public") == set()
 
 
+@pytest.mark.slow
 def test_the_command_line_trains_a_codec_a_scheme_and_a_detector(tmp_path, cover, secret):
     for words in (
         ["grid", "--preset=tiny"],

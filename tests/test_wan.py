@@ -18,6 +18,7 @@ def test_without_weights_the_refusal_names_the_command(client, cover):
         client.submit(cover, scheme="semcovert", codec="wan")
 
 
+@pytest.mark.slow
 def test_it_is_fine_tuned_from_a_folder_and_then_sends(clips, tmp_path):
     with seeded(0):
         AutoencoderKLWan(base_dim=4, num_res_blocks=1).save_pretrained(tmp_path / "wan/vae")
