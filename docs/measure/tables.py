@@ -85,7 +85,8 @@ def timing():
 
 def queue_timing():
     yield "Queue", "Transmissions", "AUC of the pause before each", "p (Mann–Whitney)"
-    for name, title in (("unpaced", "Without slots"), ("paced", "With slots")):
+    runs = {"unpaced-0": "Without slots", "paced-0": "With slots", "paced-1": "In another order"}
+    for name, title in runs.items():
         [row] = read(f"timing-{name}")
         yield title, row["transmissions"], span(row, "auc", ".2f"), f"{row['p_value']:.2g}"
 

@@ -1,7 +1,7 @@
-"""Whether the arrival times of keyed chunks tell Willie anything: timing.py DATA [paced|unpaced].
+"""Whether keyed chunks' arrival times tell Willie anything: timing.py DATA [paced|unpaced [SEED]].
 
-With either word, all the jobs are queued at once. Willie's real service runs in this
-process, beside the other four, with a clock on his input.
+With either word, all the jobs are queued at once, in an order that the seed draws. Willie's real
+service runs in this process, beside the other four, with a clock on his input.
 """
 
 import signal
@@ -24,6 +24,7 @@ from covertlink.shared.metrics.detection import detection
 from covertlink.shared.rpc import calls
 
 QUEUED = bool(sys.argv[2:])
+SEED = int(sys.argv[3]) if sys.argv[3:] else 0
 ROUNDS = 1 if QUEUED else 2
 arrivals, listen = [], calls.listen
 
@@ -47,7 +48,7 @@ def drive(stack):
     stack.await_health()
     client, pairs = Client(stack.url), paired_test_clips()
     plan = [(clip, covert) for clip in range(len(pairs)) for covert in (False, True)] * ROUNDS
-    clips, covert = np.random.default_rng(0).permutation(plan).T
+    clips, covert = np.random.default_rng(SEED).permutation(plan).T
     for clip, hides in [(0, True), *zip(clips, covert, strict=True)]:
         id = client.submit(pairs[clip][0], secret=pairs[clip][1] if hides else None, scheme="keyed")
         if not QUEUED:
@@ -56,7 +57,7 @@ def drive(stack):
     gaps = [np.diff(times) for times in arrivals[1:]]  # The first was a warm-up.
     if QUEUED:  # He knows each cover's length, and allows for it.
         pauses = [(now[0] - last[-1]) / len(now) for last, now in pairwise(arrivals)]
-        return write(f"timing-{sys.argv[2]}", [judged("pause", pauses, covert, clips)])
+        return write(f"timing-{sys.argv[2]}-{SEED}", [judged("pause", pauses, covert, clips)])
     statistics = {
         "wait for the first chunk": [gap[0] for gap in gaps],
         "mean gap": [gap[1:].mean() for gap in gaps],
