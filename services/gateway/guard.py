@@ -103,20 +103,16 @@ class Guard:
 
     def _is_own(self, headers: Headers) -> bool:
         """A proxy may change the Host. Then the browser must vouch for an allowed name's page."""
-        with suppress(ValueError):
-            origin = urlsplit(headers.get("origin", ""))
-            vouched = headers.get("sec-fetch-site") == "same-origin"
-            return (
-                "origin" not in headers
-                or origin.netloc == headers.get("host")
-                or (
-                    vouched
-                    and any(
-                        fnmatch(origin.hostname or "", name) for name in self.config.allowed_names
-                    )
-                )
-            )
-        return False
+        if "origin" not in headers:
+            return True
+        try:
+            origin = urlsplit(headers["origin"])
+        except ValueError:
+            return False
+        if origin.netloc == headers.get("host"):
+            return True
+        allowed = any(fnmatch(origin.hostname or "", name) for name in self.config.allowed_names)
+        return allowed and headers.get("sec-fetch-site") == "same-origin"
 
 
 def _offered(authorization: str) -> bytes:

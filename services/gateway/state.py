@@ -19,11 +19,8 @@ class State:
     """Training has a lane of its own, so that transmissions go on beside it."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.store, self.peers = (
-            config,
-            Store(config.folder_of("gateway")),
-            Peers(config),
-        )
+        self.config, self.store = config, Store(config.folder_of("gateway"))
+        self.peers = Peers(config)
         slots = Slots() if config.pace_queue else None
         lane = partial(Lane, self.store, config.max_queued)
         self.transmissions = lane("transmission", partial(transmit, self.peers, slots))
