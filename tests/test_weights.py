@@ -52,7 +52,7 @@ def test_damaged_or_incomplete_weights_never_load(tmp_path):
         GridCodec.load(Weights(tmp_path))
 
     card = json.loads((SHIPPED / "grid.json").read_text())
-    (tmp_path / "grid.json").write_text(json.dumps(card | {"format_version": 3}))
+    (tmp_path / "grid.json").write_text(json.dumps(card | {"format_version": 2}))
     with pytest.raises(InputError, match="format_version"):
         GridCodec.load(Weights(tmp_path))
 

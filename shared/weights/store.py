@@ -3,11 +3,11 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, Self, TypeVar, cast
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 from torch import nn
 
 from covertlink.shared import provenance
@@ -32,6 +32,12 @@ class Card(BaseModel):
     trained_with: dict[str, str] = {}
     """The hashes of other weights that these only work beside, by name."""
     sha256: str = ""
+
+    @model_validator(mode="after")
+    def _only_detectors_are_2(self) -> Self:
+        if self.format_version == 2 and "members" not in self.config:
+            raise ValueError("format_version must be 1 for a model's weights")
+        return self
 
 
 def save(folder: Path, name: str, state: Mapping[str, torch.Tensor], card: Card) -> Card:
